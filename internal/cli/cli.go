@@ -1,0 +1,223 @@
+// Package cli is the oats command line. It turns flags into requests and
+// answers into text or JSON, and decides nothing about workspaces or instances.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"oats.example/oats/internal/environ"
+	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/suggest"
+	"oats.example/oats/internal/version"
+	"oats.example/oats/pkg/client"
+	"oats.example/oats/pkg/events"
+)
+
+// Process is what the command line gets from the program around it.
+type Process struct {
+	Args           []string
+	Env            environ.Env
+	Stdin          io.Reader
+	Stdout, Stderr *os.File
+	// Program is the path of this binary.
+	Program string
+	// RunDaemon runs the daemon until it is told to stop.
+	RunDaemon func(context.Context, DaemonOptions) error
+}
+
+// app is one run of the command line.
+type app struct {
+	Process
+	out, err  printer
+	json      bool
+	dir       string
+	requestID string
+	client    *client.Client
+}
+
+// Run runs a command line and returns its exit status.
+func Run(ctx context.Context, p Process) int {
+	a := &app{Process: p, out: newPrinter(p.Stdout, p.Env), err: newPrinter(p.Stderr, p.Env)}
+	root := a.root()
+	root.SetArgs(p.Args)
+	root.SetOut(p.Stdout)
+	root.SetErr(p.Stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	// A mistake in the flags can keep --json from being parsed.
+	flags := p.Args
+	if end := slices.Index(flags, "--"); end >= 0 {
+		flags = flags[:end]
+	}
+	a.json = a.json || slices.Contains(flags, "--json")
+	a.fail(err)
+	if ctx.Err() != nil {
+		return 130
+	}
+	return 1
+}
+
+func (a *app) root() *cobra.Command {
+	var showVersion bool
+	root := &cobra.Command{
+		Use:   "oats",
+		Short: "Run teams of coding agents",
+		Long: "OATS runs teams of coding agents. A soul is a specialist kept in git. An instance\n" +
+			"is one disposable run of it, with its own work tree and terminal.",
+		Example: `  oats run "Fix the flaky login test"
+  oats status
+  oats retire claude-fix-flaky-login`,
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return checkValues(cmd, a.Args) },
+	}
+	group(root)
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if showVersion {
+			return a.version()
+		}
+		return cmd.Help()
+	}
+	root.Flags().BoolVarP(&showVersion, "version", "v", false, "print the version")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "answer in JSON")
+	root.PersistentFlags().StringVar(&a.dir, "dir", "", "work from this `directory`, not the current one")
+	root.SetFlagErrorFunc(flagError)
+	textHelp := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if !a.json {
+			textHelp(cmd, args)
+			return
+		}
+		name := strings.TrimSpace(strings.TrimPrefix(cmd.CommandPath(), "oats"))
+		_ = a.envelope(map[string]any{"command": name, "usage": strings.Split(strings.TrimSpace(cmd.UsageString()), "\n")})
+	})
+	for _, section := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Agents", []*cobra.Command{a.runCommand(), a.spawnCommand(), a.statusCommand(), a.logsCommand(), a.retireCommand()}},
+		{"Workspace", []*cobra.Command{a.initCommand(), a.createCommand(), a.trustCommand(), a.doctorCommand()}},
+		{"Bus", []*cobra.Command{a.eventsCommand(), a.receiptsCommand(), a.replayCommand(), a.busCommand(), a.daemonCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
+		for _, cmd := range section.commands {
+			cmd.GroupID = section.title
+			root.AddCommand(cmd)
+		}
+	}
+	root.AddCommand(a.versionCommand())
+	return root
+}
+
+// group makes cmd a command that only holds others.
+func group(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
+	cmd.AddCommand(commands...)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return nil
+		}
+		return unknownCommand(cmd, args[0])
+	}
+	return cmd
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
+	var known []string
+	for _, sub := range parent.Commands() {
+		known = append(known, sub.Name())
+	}
+	err := events.Errorf(events.CodeUnknownCommand, "there is no command %q", strings.TrimPrefix(parent.CommandPath()+" "+name, "oats "))
+	if nearest := suggest.Nearest(name, known); nearest != "" {
+		return err.WithRemedy("did you mean %q?", nearest)
+	}
+	return err.WithRemedy("`%s --help` lists the commands", parent.CommandPath())
+}
+
+// connect reaches the daemon, and starts it if need be.
+func (a *app) connect() (c *client.Client, err error) {
+	if a.client == nil {
+		a.client, err = client.Open(client.Options{Program: a.Program, Version: version.Version, Env: a.Env})
+	}
+	return a.client, err
+}
+
+func (a *app) place() (events.Place, error) {
+	dir, err := filepath.Abs(cmp.Or(a.dir, "."))
+	if err != nil {
+		return events.Place{}, events.Errorf(events.CodeBadArgs, "the current directory is gone").WithRemedy("change to one that exists")
+	}
+	return events.Place{Dir: dir, Root: a.Env.Get("PI_AGENTS_ROOT")}, nil
+}
+
+// target selects an instance by an optional name and an optional --home.
+func (a *app) target(args []string, home string) (t events.Target, err error) {
+	if t.Place, err = a.place(); home != "" && err == nil {
+		t.Home, err = filepath.Abs(home)
+	}
+	if len(args) > 0 {
+		t.Instance = args[0]
+	}
+	return t, err
+}
+
+// readFile reads the text file that a flag names. "-" is standard input.
+func (a *app) readFile(flag, path string) (string, error) {
+	source := a.Stdin
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return "", events.Errorf(events.CodeBadArgs, "cannot read --%s: %v", flag, err).WithRemedy("check the path")
+		}
+		defer f.Close()
+		source = f
+	}
+	text, err := files.Text(source, events.MaxTask)
+	if err != nil {
+		return "", events.Errorf(events.CodeBadArgs, "cannot read --%s %s: %v", flag, path, err).WithRemedy("give a text file of at most 1 MiB")
+	}
+	return text, nil
+}
+
+// ask sends a query.
+func ask[Req, Res any](ctx context.Context, a *app, query events.Query[Req, Res], req Req) (Res, error) {
+	c, err := a.connect()
+	if err != nil {
+		return *new(Res), err
+	}
+	return client.Ask(ctx, c, query, req)
+}
+
+// do publishes a command and waits for it, showing its progress.
+func do[Req, Res any](ctx context.Context, a *app, command events.Command[Req, Res], req Req) (Res, error) {
+	c, err := a.connect()
+	if err != nil {
+		return *new(Res), err
+	}
+	progress := a.startProgress()
+	defer progress.stop()
+	id := cmp.Or(a.requestID, events.NewID())
+	res, err := client.Do(ctx, c, command, req, client.WithID(id), client.OnStep(progress.step))
+	if err != nil && ctx.Err() != nil {
+		err = events.Errorf(events.CodeInterrupted, "stopped waiting; the %s goes on", command.Name).WithRemedy("`oats receipts %s` will show how it ends", id)
+	}
+	return res, err
+}
+
+// untilInterrupted makes Ctrl-C the ordinary end of a command that follows something.
+func untilInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil || errors.Is(err, context.Canceled) {
+		return nil //nolint:nilerr // The user has seen enough.
+	}
+	return err
+}

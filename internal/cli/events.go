@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"oats.example/oats/pkg/client"
+	"oats.example/oats/pkg/events"
+)
+
+func (a *app) eventsCommand() *cobra.Command {
+	var filter client.Filter
+	var since string
+	cmd := &cobra.Command{
+		Use:   "events",
+		Short: "Show the timeline of this host",
+		Long:  "Show what has happened, oldest first: the last 24 hours or, with --follow, what\nhappens from now on. With --json, each line is a CloudEvent.",
+		Example: `  oats events --follow
+  oats events --since 2h --instance dev-login
+  oats events --since 0 --type instance.committed --json`,
+		Args: arguments(0, 0, ""),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if since == "" && filter.Follow {
+				since = "0s"
+			}
+			if err := parseSince(cmp.Or(since, "24h"), &filter); err != nil {
+				return err
+			}
+			c, err := a.connect()
+			if err != nil {
+				return err
+			}
+			return untilInterrupted(cmd.Context(), c.Events(cmd.Context(), filter, a.printEvent))
+		},
+	}
+	f := cmd.Flags()
+	f.BoolVarP(&filter.Follow, "follow", "f", false, "wait for more")
+	f.StringVar(&since, "since", "", "start after a sequence `number`, or a time ago such as 90s, 2h or 7d; 0 is everything")
+	f.StringVar(&filter.Instance, "instance", "", "only those about this `instance`")
+	f.StringVar(&filter.Type, "type", "", "only those of this `type`, or of a family such as oats.session")
+	_ = cmd.RegisterFlagCompletionFunc("instance", a.completeNames(true))
+	return cmd
+}
+
+func parseSince(since string, filter *client.Filter) (err error) {
+	if filter.After, err = strconv.ParseUint(since, 10, 64); err == nil {
+		return nil
+	}
+	ago, err := parseAge("since", since)
+	filter.After, filter.Since = 0, time.Now().Add(-ago)
+	return err
+}
+
+// parseAge reads a duration that may also be in days.
+func parseAge(flag, text string) (time.Duration, error) {
+	number, days := strings.CutSuffix(text, "d")
+	ago, err := time.ParseDuration(text)
+	if days {
+		ago, err = time.ParseDuration(number + "h")
+		ago *= 24
+	}
+	if err != nil || ago < 0 {
+		return 0, events.Errorf(events.CodeBadArgs, "--%s cannot be %q", flag, text).WithRemedy("give a time such as 90s, 2h or 7d")
+	}
+	return ago, nil
+}
+
+func (a *app) printEvent(m events.Message) error {
+	if a.json {
+		return a.bare(m)
+	}
+	when := m.Time().Local().Format(time.TimeOnly)
+	if time.Since(m.Time()) > 12*time.Hour {
+		when = m.Time().Local().Format(time.DateTime)
+	}
+	what, detail := describeEvent(m)
+	what.text = fmt.Sprintf("%-10s", what.text)
+	a.out.line("%s  %s %s %s", faint(fmt.Sprintf("%4s %s", events.Extension(m, events.ExtSequence), when)),
+		strong(fmt.Sprintf("%-20s", cmp.Or(m.Subject(), "-"))), what, plain(detail))
+	return nil
+}
+
+// describeEvent puts an event in words. A payload that does not fit its type reads as empty.
+func describeEvent(m events.Message) (what styled, detail string) {
+	switch m.Type() {
+	case events.TypeSpawned:
+		e, _ := events.Data[events.Spawned](m)
+		detail = e.Runtime + ", " + strings.TrimSuffix(e.Work+" on "+e.Branch, " on ")
+		return good("spawned"), strings.TrimSuffix(detail+", child of "+e.Parent, ", child of ")
+	case events.TypeCommitted:
+		e, _ := events.Data[events.Committed](m)
+		if detail = fmt.Sprintf("%.8s %s", e.Commit, e.Summary); e.Shared {
+			detail += " (in the shared tree of " + join(e.SharedBy, func(r events.Ref) string { return r.Instance }) + ")"
+		}
+		return plain("committed"), detail
+	case events.TypeRetired:
+		if e, _ := events.Data[events.Retired](m); e.WorkRecovery != nil {
+			return good("retired"), "unsaved work is in " + e.WorkRecovery.Path
+		}
+		return good("retired"), "nothing was unsaved"
+	case events.TypeSessionState:
+		e, _ := events.Data[events.SessionChanged](m)
+		return faint("session"), sessionState(events.Session{State: e.State, Running: e.Running}).text
+	case events.TypeSessionExited:
+		e, _ := events.Data[events.SessionExited](m)
+		return describeExit(e.Session)
+	case events.TypeSoulCreated:
+		e, _ := events.Data[events.SoulCreated](m)
+		return plain("new soul"), e.Agent + " (" + e.Kind + ")"
+	case events.TypeCommandFailed:
+		e, _ := events.Data[events.CommandFailed](m)
+		return bad(string(e.Status)), fmt.Sprintf("%s %s: %s", e.Command, e.Receipt, cmp.Or(e.Error, &events.Error{}).Message)
+	}
+	return plain(m.Type()), string(m.Data())
+}
+
+func describeExit(s events.Session) (styled, string) {
+	switch {
+	case s.Requested:
+		return faint("exited"), "on request"
+	case s.ExitCode == nil:
+		return bad("exited"), s.Error
+	case s.Signal != "":
+		return bad("exited"), "by " + s.Signal
+	case *s.ExitCode != 0:
+		return bad("exited"), fmt.Sprintf("with code %d", *s.ExitCode)
+	}
+	return plain("exited"), "with code 0"
+}

@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"oats.example/oats/internal/shell"
+	"oats.example/oats/pkg/events"
+)
+
+// spawnOptions are the flags of spawn and run.
+type spawnOptions struct {
+	events.SpawnRequest
+	taskFile, instructionsFile, definitionFile string
+	dryRun                                     bool
+	yolo                                       func() (*bool, error)
+}
+
+func (a *app) runCommand() *cobra.Command {
+	o := &spawnOptions{SpawnRequest: events.SpawnRequest{AdHoc: true}}
+	cmd := &cobra.Command{
+		Use:   `run "TASK"`,
+		Short: "Start an agent on a task in this repository, with no set-up",
+		Long: "Start an agent in a new worktree of this repository, on the first harness found:\n" +
+			"pi, claude or codex. It uses a local soul named after the harness, and makes that\nthe first time.",
+		Example: `  oats run "Fix the flaky login test"
+  oats run --runtime claude --base release/2.4 "Backport the cache fix"
+  oats run --task-file plan.md`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if o.Task = strings.Join(args, " "); (strings.TrimSpace(o.Task) == "") == (o.taskFile == "") {
+				return usageError(cmd, "run needs a task, or else --task-file")
+			}
+			return a.spawn(cmd, o)
+		},
+	}
+	a.launchFlags(cmd, o)
+	return cmd
+}
+
+func (a *app) spawnCommand() *cobra.Command {
+	o := &spawnOptions{}
+	cmd := &cobra.Command{
+		Use:   "spawn SOUL",
+		Short: "Start an instance of a soul",
+		Example: `  oats spawn dev --work worktree --purpose login --task "Fix the flaky login test"
+  oats spawn reviewer --work attached --work-dir agents/dev/instances/dev-login/work
+  oats spawn dev --parent "$OATS_INSTANCE" --task-file subtask.md
+  oats spawn dev --dry-run`,
+		Args: arguments(1, 1, "a soul; `oats status` lists them"), ValidArgsFunction: a.completeNames(false),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.Soul = args[0]
+			if err := cmp.Or(exclusive(cmd, "task", "task-file"), exclusive(cmd, "instructions-file", "def-file")); err != nil {
+				return err
+			}
+			return a.spawn(cmd, o)
+		},
+	}
+	a.launchFlags(cmd, o)
+	f := cmd.Flags()
+	f.StringVar(&o.Task, "task", "", "what the agent is to do, as `text`")
+	f.StringVar(&o.Repo, "repo", "", "the `repository` to work on")
+	f.StringVar(&o.Work, "work", "", "the work `mode`: worktree, checkout, attached or workspace")
+	f.StringVar(&o.WorkDir, "work-dir", "", "the work `tree` to attach to")
+	f.StringVar(&o.Parent, "parent", "", "make it a child of this `instance`")
+	f.StringVar(&o.Relation, "relation", "", "its `relation` to --relative-to: child, sibling, parent or unrelated")
+	f.StringVar(&o.RelativeTo, "relative-to", "", "the `instance` that --relation refers to")
+	f.StringVar(&o.RelativeRoot, "relative-root", "", "the `root` of that instance, if its name is not unique")
+	f.StringVar(&o.instructionsFile, "instructions-file", "", "first write SOUL as a local soul with the instructions in this `file`")
+	f.StringVar(&o.definitionFile, "def-file", "", "the same, from a Markdown `file` with front matter")
+	choices(cmd, "work", events.WorkModes())
+	choices(cmd, "relation", []string{events.RelationChild, events.RelationSibling, events.RelationParent, events.RelationUnrelated})
+	_ = cmd.RegisterFlagCompletionFunc("parent", a.completeNames(true))
+	_ = cmd.RegisterFlagCompletionFunc("relative-to", a.completeNames(true))
+	return cmd
+}
+
+func (a *app) launchFlags(cmd *cobra.Command, o *spawnOptions) {
+	f := a.changes(cmd).Flags()
+	f.StringVar(&o.taskFile, "task-file", "", "read the task from this `file`; - is standard input")
+	f.StringVar(&o.Purpose, "purpose", "", "a few `words` for the instance's name")
+	f.StringVar(&o.Branch, "branch", "", "the `name` of the worktree's new branch (default agents/INSTANCE)")
+	f.StringVar(&o.Base, "base", "", "start the worktree from this `ref` (default HEAD)")
+	f.StringVar(&o.Runtime, "runtime", "", "the `harness`: pi, claude, codex, or one that the config declares")
+	f.StringVar(&o.Model, "model", "", "`models` in order of preference, each [provider/]id[:thinking]")
+	f.StringVar(&o.Backend, "backend", "", "the session `backend`: "+strings.Join(events.Backends(), ", "))
+	f.BoolVar(&o.NoLaunch, "no-launch", false, "make the home and the work tree, but start no harness")
+	f.BoolVar(&o.dryRun, "dry-run", false, "show what would be composed, run and withheld, and do nothing")
+	o.yolo = yoloFlags(cmd)
+	choices(cmd, "runtime", events.Runtimes())
+	choices(cmd, "backend", events.Backends())
+}
+
+func (a *app) spawn(cmd *cobra.Command, o *spawnOptions) (err error) {
+	if o.Place, err = a.place(); err != nil {
+		return err
+	}
+	if o.Yolo, err = o.yolo(); err != nil {
+		return err
+	}
+	for _, file := range []struct {
+		flag, path string
+		into       *string
+	}{{"task-file", o.taskFile, &o.Task}, {"instructions-file", o.instructionsFile, &o.Instructions}, {"def-file", o.definitionFile, &o.Definition}} {
+		if cmd.Flags().Changed(file.flag) {
+			if *file.into, err = a.readFile(file.flag, file.path); err != nil {
+				return err
+			}
+		}
+	}
+	if o.dryRun {
+		return a.previewSpawn(cmd.Context(), o.SpawnRequest)
+	}
+	result, err := do(cmd.Context(), a, events.Spawn, o.SpawnRequest)
+	if err != nil {
+		return err
+	} else if a.json {
+		return a.envelope(result)
+	}
+	a.printSpawned(result)
+	return nil
+}
+
+func (a *app) printSpawned(r events.SpawnResult) {
+	a.warnings(r.Warnings)
+	watch := ""
+	if r.Launched {
+		a.out.line("Started %s on %s.", strong(r.Instance), r.Runtime)
+		watch = shell.Join("oats", "logs", "-f", r.Instance)
+	} else {
+		a.out.line("Made %s, and did not launch it.", strong(r.Instance))
+	}
+	a.out.facts("home", r.Home, "work", describeWork(r), "parent", text(r.Parent), "watch", watch, "finish", shell.Join("oats", "retire", r.Instance))
+}
+
+func describeWork(r events.SpawnResult) string {
+	if r.Branch == nil {
+		return r.Work
+	}
+	return r.Work + " on " + *r.Branch
+}
+
+func (a *app) previewSpawn(ctx context.Context, req events.SpawnRequest) error {
+	p, err := ask(ctx, a, events.PreviewSpawn, req)
+	if err != nil {
+		return err
+	} else if a.json {
+		return a.envelope(p)
+	}
+	a.warnings(p.Warnings)
+	a.out.line("Would spawn %s. Nothing was created.", strong(p.Instance))
+	var base, soul string
+	if p.Base != nil {
+		base = strings.TrimSpace(p.Base.Branch + " " + p.Base.Commit[:12])
+	}
+	if p.CreatesSoul {
+		soul = p.Agent + ", written first as a local soul"
+	}
+	a.out.facts("soul", cmp.Or(soul, p.Agent), "home", p.Home, "repo", p.Repo, "work", describeWork(p.SpawnResult), "base", base, "parent", text(p.Parent))
+	a.out.line("\n%s", strong("Composed"))
+	a.out.facts("instructions", "soul, "+join(p.Instructions, func(i events.Instruction) string { return i.Source }),
+		"skills", join(p.Skills, func(s events.Skill) string { return s.Name + " (" + s.Source + ")" }),
+		"capabilities", join(p.Capabilities, func(c events.Capability) string { return c.ID }))
+	a.out.line("\n%s", strong("Run"))
+	run := []string{"set-up", shell.Join(p.Setup...)}
+	for _, hook := range p.Hooks {
+		if hook.Required {
+			hook.Command += " (required)"
+		}
+		run = append(run, "spawn hook", hook.Capability+": "+hook.Command)
+	}
+	if !req.NoLaunch {
+		run = append(run, "harness", shell.Join(p.Argv...))
+	}
+	a.out.facts(append(run, "environment", strings.Join(p.Passed, " "))...)
+	a.out.line("\n%s", strong("Withheld"))
+	a.out.facts("environment", cmp.Or(strings.Join(p.Withheld, " "), "nothing"), "not approved", join(p.Unapproved, func(i events.TrustItem) string { return i.ID }))
+	return nil
+}
+
+func join[T any](items []T, name func(T) string) string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
+	}
+	return strings.Join(names, ", ")
+}

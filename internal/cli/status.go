@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+	"github.com/spf13/cobra"
+
+	"oats.example/oats/pkg/client"
+	"oats.example/oats/pkg/events"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	var req events.RosterRequest
+	var watch bool
+	cmd := &cobra.Command{
+		Use:   "status",
+		Short: "Show the souls and their instances",
+		Example: `  oats status
+  oats status --team --watch
+  oats status --json | jq '.agents[].instances[] | select(.running) | .instance'`,
+		Args: arguments(0, 0, ""),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if req.Place, err = a.place(); err != nil {
+				return err
+			}
+			c, err := a.connect()
+			if err != nil {
+				return err
+			} else if watch {
+				return untilInterrupted(cmd.Context(), a.watchStatus(cmd.Context(), c, req))
+			}
+			raw, err := client.AskRaw(cmd.Context(), c, events.Roster, req)
+			if err != nil {
+				return err
+			}
+			return a.showStatus(raw, "")
+		},
+	}
+	cmd.Flags().BoolVar(&req.Team, "team", false, "show every root of the team")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "show it again whenever it changes")
+	return cmd
+}
+
+// showStatus writes once, after prefix, so that a terminal does not flicker.
+func (a *app) showStatus(raw json.RawMessage, prefix string) error {
+	frame := bytes.NewBufferString(prefix)
+	if a.json {
+		frame.Write(append(raw, '\n'))
+	} else {
+		var roster events.RosterResult
+		if err := json.Unmarshal(raw, &roster); err != nil {
+			return err
+		}
+		p := a.out
+		p.w = frame
+		printRoster(p, roster)
+	}
+	_, err := frame.WriteTo(a.Stdout)
+	return err
+}
+
+// watchStatus asks again on each event. A terminal is redrawn, every second for
+// the ages' sake; a pipe gets only what differs.
+func (a *app) watchStatus(ctx context.Context, c *client.Client, req events.RosterRequest) error {
+	changes, err := c.Changes(ctx)
+	if err != nil {
+		return err
+	}
+	var shown json.RawMessage
+	var prefix string
+	var tick <-chan time.Time
+	if a.out.terminal && !a.json {
+		prefix, tick = ansi.CursorHomePosition+ansi.EraseScreenBelow, time.Tick(time.Second)
+	}
+	for err == nil {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-tick:
+			if shown != nil {
+				err = a.showStatus(shown, prefix)
+			}
+		case <-changes:
+			var raw json.RawMessage
+			if raw, err = client.AskRaw(ctx, c, events.Roster, req); err == nil && !bytes.Equal(raw, shown) {
+				shown, err = raw, a.showStatus(raw, prefix)
+			}
+			if prefix == "" && !a.json {
+				prefix = "\n"
+			}
+		}
+	}
+	return err
+}

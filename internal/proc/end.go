@@ -1,0 +1,94 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"oats.example/oats/internal/environ"
+)
+
+// process is a live process. Its id and start time together identify it.
+type process struct {
+	pid, parent int
+	started     string
+}
+
+// signal reaches p only, not a later process that was given its id.
+func (p process) signal(sig syscall.Signal) {
+	// Where the system allows, the handle pins the process before it is checked.
+	handle, err := os.FindProcess(p.pid)
+	if err != nil {
+		return
+	}
+	if now, alive := inspect(p.pid); alive && now.started == p.started {
+		_ = handle.Signal(sig) // It may have ended by itself.
+	}
+	_ = handle.Release()
+}
+
+// EndMarked ends every process that carries the variable name=value, and waits
+// until none is left. A second's grace lets git take its lock files away.
+func EndMarked(name, value string) error {
+	return end(time.Second, []syscall.Signal{syscall.SIGTERM}, func() []process {
+		return slices.DeleteFunc(processes(), func(p process) bool {
+			return p.pid == os.Getpid() || environment(p.pid).Get(name) != value
+		})
+	})
+}
+
+// EndDescendants ends everything below this process: politely first, and by
+// force after grace. It spares daemons and holders, with all below them.
+func EndDescendants(grace time.Duration) error {
+	return end(grace, []syscall.Signal{syscall.SIGHUP, syscall.SIGTERM}, func() []process {
+		var found []process
+		children := childFinder()
+		for queue := children(os.Getpid()); len(queue) > 0; queue = queue[1:] {
+			if p := queue[0]; environment(p.pid).Get(environ.Detached) == "" {
+				found = append(found, p)
+				queue = append(queue, children(p.pid)...)
+			}
+		}
+		return found
+	})
+}
+
+// end polls, since the targets are not our children and may fork meanwhile.
+func end(grace time.Duration, polite []syscall.Signal, find func() []process) error {
+	const patience = 5 * time.Second
+	start, asked := time.Now(), map[int]bool{}
+	for pause := 200 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
+		left := find()
+		if len(left) == 0 {
+			// A process that changes parent or program during a scan can be missed by it.
+			if left = find(); len(left) == 0 {
+				return nil
+			}
+		}
+		if time.Since(start) > grace+patience {
+			return fmt.Errorf("process %d survives SIGKILL", left[0].pid)
+		}
+		for _, p := range left {
+			if time.Since(start) >= grace {
+				p.signal(syscall.SIGKILL)
+			} else if !asked[p.pid] {
+				asked[p.pid] = true
+				for _, sig := range polite {
+					p.signal(sig)
+				}
+			}
+		}
+		time.Sleep(pause)
+	}
+}
+
+// childrenByScan looks children up in one list of all processes.
+func childrenByScan() func(pid int) []process {
+	byParent := map[int][]process{}
+	for _, p := range processes() {
+		byParent[p.parent] = append(byParent[p.parent], p)
+	}
+	return func(pid int) []process { return byParent[pid] }
+}

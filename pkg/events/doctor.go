@@ -1,0 +1,63 @@
+package events
+
+// DoctorRequest asks how the config at Place resolves, for Soul if given.
+type DoctorRequest struct {
+	Place
+	Soul string `json:"soul,omitempty"`
+}
+
+// DoctorResult is the resolved config with all that needs attention.
+type DoctorResult struct {
+	SchemaVersion int `json:"schemaVersion"`
+	Diagnosis
+	Harnesses []Harness `json:"harnesses"`
+	// Withheld names the caller's variables that no agent would get.
+	Withheld []string `json:"withheldEnv"`
+}
+
+// Diagnosis is the resolver's part of a [DoctorResult].
+type Diagnosis struct {
+	Context         string                 `json:"context"`
+	Root            string                 `json:"root,omitempty"`
+	Team            *Team                  `json:"team"`
+	Chain           []Level                `json:"chain"`
+	Layers          map[string]LayerStatus `json:"layers"`
+	KernelInjection *Instruction           `json:"kernelInjection"`
+	Injects         []Instruction          `json:"injects"`
+	Capabilities    []DiagnosedCapability  `json:"capabilities"`
+	Runtimes        []Runtime              `json:"runtimes"`
+	InheritEnv      []string               `json:"inheritEnv"`
+	Trust           []TrustItem            `json:"trust"`
+
+	ComposedInstructions string        `json:"composedInstructions,omitempty"`
+	InstructionBlocks    []Instruction `json:"instructionBlocks,omitempty"`
+	Skills               []Skill       `json:"skills,omitempty"`
+
+	Problems []Problem `json:"problems"`
+}
+
+// Level is a directory that holds an oats-config.yaml.
+type Level struct {
+	File      string `json:"file"`
+	Level     string `json:"level"`
+	LevelKind string `json:"levelKind"`
+}
+
+// LayerStatus says which capability fills a layer, and why.
+type LayerStatus struct {
+	Integration string `json:"integration,omitempty"`
+	Provenance  string `json:"provenance"`
+}
+
+// DiagnosedCapability is an active capability with its approval.
+type DiagnosedCapability struct {
+	Capability
+	Trust CapabilityTrust `json:"trust"`
+}
+
+// Problem is something wrong, with its remedy.
+type Problem struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
+}

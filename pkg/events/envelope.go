@@ -1,0 +1,87 @@
+package events
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/cloudevents/sdk-go/v2/event"
+)
+
+// Message is a CloudEvent. It travels as structured JSON.
+type Message = event.Event
+
+// ContentType is the Content-Type header of every stored message.
+const ContentType = "application/cloudevents+json"
+
+// CloudEvent extension attributes.
+const (
+	// ExtCause is the id of the command or event that led to this message.
+	ExtCause = "causeid"
+	// ExtCaller is the nonce of a local caller that waits for the answer.
+	ExtCaller = "caller"
+	// ExtReplayOf is the id of the failed command that this one repeats.
+	ExtReplayOf = "replayof"
+	// ExtRequestID is the request id given to a replay.
+	ExtRequestID = "requestid"
+	// ExtSequence is an event's place in the history. Readers add it.
+	ExtSequence = "sequence"
+)
+
+// NewID returns a fresh message id.
+func NewID() string { return strings.ToLower(rand.Text()[:16]) }
+
+// NewMessage wraps data in a CloudEvent.
+func NewMessage(id, source, messageType string, data any) (Message, error) {
+	m := event.New()
+	m.SetID(id)
+	m.SetSource(source)
+	m.SetType(messageType)
+	m.SetTime(time.Now().UTC())
+	if err := m.SetData(event.ApplicationJSON, data); err != nil {
+		return m, fmt.Errorf("encode %s: %w", messageType, err)
+	}
+	return m, nil
+}
+
+// Decode reads and validates a structured-JSON CloudEvent. With an error it
+// still returns the attributes that it could read.
+func Decode(raw []byte) (Message, error) {
+	m := event.New()
+	err := m.UnmarshalJSON(raw)
+	if m.Context == nil {
+		m = event.New()
+	}
+	if err == nil {
+		err = m.Validate()
+	}
+	if err != nil {
+		return m, Errorf(CodeBadArgs, "not a CloudEvent: %s", strings.TrimSpace(err.Error())).
+			WithRemedy(`send structured JSON with "specversion": "1.0", "id", "source", "type" and "data"`)
+	}
+	return m, nil
+}
+
+// Data decodes the payload of m.
+func Data[T any](m Message) (T, error) {
+	var v T
+	if err := json.Unmarshal(m.Data(), &v); err != nil {
+		return v, fmt.Errorf("decode %s %s: %w", m.Type(), m.ID(), err)
+	}
+	return v, nil
+}
+
+// Extension returns a text extension attribute, or "".
+func Extension(m Message, name string) string {
+	text, _ := m.Extensions()[name].(string)
+	return text
+}
+
+// SetExtension sets a text extension attribute, unless value is empty.
+func SetExtension(m *Message, name, value string) {
+	if value != "" {
+		m.SetExtension(name, value)
+	}
+}

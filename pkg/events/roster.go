@@ -1,0 +1,111 @@
+package events
+
+import (
+	"encoding/json"
+	"maps"
+	"time"
+)
+
+// RosterRequest asks for the souls of a root or, with Team, of its whole team.
+type RosterRequest struct {
+	Place
+	Team bool `json:"team,omitempty"`
+}
+
+// RosterResult holds Root and Agents or, for a team, Team and Roots.
+type RosterResult struct {
+	Root   string       `json:"root,omitempty"`
+	Agents []Agent      `json:"agents,omitzero"`
+	Team   *Team        `json:"team,omitempty"`
+	Roots  []RootRoster `json:"roots,omitzero"`
+}
+
+// RootRoster is one root of a team.
+type RootRoster struct {
+	Root   string  `json:"root"`
+	Agents []Agent `json:"agents"`
+}
+
+// Agent is a soul with its instances. In JSON the keys of its soul.yaml stand
+// beside the other fields.
+type Agent struct {
+	Keys      map[string]string
+	Dir       string
+	Instances []InstanceStatus
+	// Problem says why the soul cannot be read.
+	Problem string
+}
+
+// Name returns the soul's name.
+func (a Agent) Name() string { return a.Keys["name"] }
+
+// MarshalJSON flattens the soul's keys into the object.
+func (a Agent) MarshalJSON() ([]byte, error) {
+	flat := map[string]any{}
+	for key, value := range a.Keys {
+		flat[key] = value
+	}
+	maps.Copy(flat, map[string]any{"dir": a.Dir, "instances": a.Instances})
+	if a.Problem != "" {
+		flat["problem"] = a.Problem
+	}
+	return json.Marshal(flat)
+}
+
+// UnmarshalJSON reverses [Agent.MarshalJSON].
+func (a *Agent) UnmarshalJSON(raw []byte) error {
+	var flat map[string]json.RawMessage
+	if err := json.Unmarshal(raw, &flat); err != nil {
+		return err
+	}
+	*a = Agent{Keys: map[string]string{}}
+	own := map[string]any{"dir": &a.Dir, "instances": &a.Instances, "problem": &a.Problem}
+	for key, value := range flat {
+		var text string
+		if field, ok := own[key]; ok {
+			if err := json.Unmarshal(value, field); err != nil {
+				return err
+			}
+		} else if json.Unmarshal(value, &text) == nil {
+			a.Keys[key] = text
+		}
+	}
+	return nil
+}
+
+// InstanceStatus is an instance and its present state.
+type InstanceStatus struct {
+	Instance
+	// Running says whether the harness process lives. Null means not known.
+	Running      *bool        `json:"running"`
+	RuntimeState SessionState `json:"runtimeState"`
+	RuntimeError string       `json:"runtimeError,omitempty"`
+	PID          int          `json:"pid,omitempty"`
+	ExitCode     *int         `json:"exitCode,omitempty"`
+	Signal       string       `json:"signal,omitempty"`
+	// Busy names the command that is at work on the instance.
+	Busy string `json:"busy,omitempty"`
+	// Problem says what is wrong with its home.
+	Problem            string         `json:"problem,omitempty"`
+	RetirePending      *RetirePending `json:"retirePending,omitempty"`
+	RollbackIncomplete *Quarantine    `json:"rollbackIncomplete,omitempty"`
+	// Retired marks a home that `retire --keep-dir` left.
+	Retired bool `json:"retired,omitempty"`
+}
+
+// RetirePending marks an instance that has asked to retire itself.
+type RetirePending struct {
+	Instance    string    `json:"instance"`
+	RequestedAt time.Time `json:"requestedAt"`
+	Receipt     string    `json:"receipt"`
+}
+
+// Quarantine marks a home that stays because its clean-up is incomplete.
+type Quarantine struct {
+	Instance    string    `json:"instance"`
+	Agent       string    `json:"agent"`
+	Reason      string    `json:"reason"`
+	Incomplete  []string  `json:"incomplete"`
+	RetainedFor string    `json:"retainedFor"`
+	CreatedAt   time.Time `json:"createdAt"`
+}

@@ -1,0 +1,128 @@
+package events
+
+import "time"
+
+// SessionState is what a session is doing. It comes from the process and
+// from the harness's own signals, never from its screen.
+type SessionState string
+
+// The states. A harness that lives and has sent no signal is StateUnknown.
+const (
+	StateNotLaunched SessionState = "not-launched"
+	StateStarting    SessionState = "starting"
+	StateWorking     SessionState = "working"
+	StateIdle        SessionState = "idle"
+	StateNeedsInput  SessionState = "needs-input"
+	StateError       SessionState = "error"
+	StateStopped     SessionState = "stopped"
+	StateUnknown     SessionState = "unknown"
+)
+
+// BackendPTY is the built-in session backend.
+const BackendPTY = "pty"
+
+// Backends lists the session backends.
+func Backends() []string { return []string{BackendPTY} }
+
+// The built-in runtimes.
+const (
+	RuntimePi     = "pi"
+	RuntimeClaude = "claude"
+	RuntimeCodex  = "codex"
+)
+
+// Runtimes lists the built-in runtimes in the order in which `oats run` tries them.
+func Runtimes() []string { return []string{RuntimePi, RuntimeClaude, RuntimeCodex} }
+
+// Session is the state of an instance's harness.
+type Session struct {
+	// ID is the id of the command that launched it.
+	ID      string       `json:"session,omitempty"`
+	State   SessionState `json:"state"`
+	Running bool         `json:"running"`
+	PID     int          `json:"pid,omitempty"`
+	// ExitCode is 128 plus the signal's number when a signal ended it. It is
+	// absent when nobody saw the exit, as after a reboot.
+	ExitCode *int   `json:"exitCode,omitempty"`
+	Signal   string `json:"signal,omitempty"`
+	// Requested is set when OATS stopped it.
+	Requested bool      `json:"requested,omitempty"`
+	Error     string    `json:"error,omitempty"`
+	StartedAt time.Time `json:"startedAt,omitzero"`
+	EndedAt   time.Time `json:"endedAt,omitzero"`
+}
+
+// Runtime is a harness. Command is a custom runtime's argument list, or
+// another binary for a built-in one.
+type Runtime struct {
+	Name    string   `json:"name"`
+	Command []string `json:"command,omitempty"`
+}
+
+// HarnessSearch asks which of the runtimes are on the PATH of Env.
+type HarnessSearch struct {
+	Runtimes []Runtime `json:"runtimes"`
+	Env      []string  `json:"env"`
+}
+
+// Harness is a runtime's program: its Path if found, else how to Install it.
+type Harness struct {
+	Name    string `json:"name"`
+	Path    string `json:"path,omitempty"`
+	Install string `json:"install,omitempty"`
+	// Providers names the variables that it gets beyond the allow-list.
+	Providers []string `json:"providerEnv,omitempty"`
+}
+
+// LaunchSpec is all that it takes to start an instance's harness.
+type LaunchSpec struct {
+	Ref
+	// ID makes a launch happen at most once.
+	ID      string  `json:"id"`
+	Root    string  `json:"root"`
+	Runtime Runtime `json:"runtime"`
+	Model   string  `json:"model,omitempty"`
+	Yolo    bool    `json:"yolo,omitempty"`
+	// Env is the caller's whole environment, which the allow-list filters.
+	Env        []string `json:"env"`
+	InheritEnv []string `json:"inheritEnv,omitempty"`
+	// HookArgs and HookEnv come from spawn hooks.
+	HookArgs []string          `json:"hookArgs,omitempty"`
+	HookEnv  map[string]string `json:"hookEnv,omitempty"`
+}
+
+// Launch shows a launch without any variable's value.
+type Launch struct {
+	Argv []string `json:"argv"`
+	// ChosenModel is the one of the model preferences that the harness gets.
+	ChosenModel string   `json:"chosenModel,omitempty"`
+	Passed      []string `json:"passedEnv"`
+	Withheld    []string `json:"withheldEnv"`
+}
+
+// SessionRef identifies an instance's session.
+type SessionRef struct {
+	Ref
+}
+
+// StopRequest ends a session and all its processes. Forget also drops its
+// state and output.
+type StopRequest struct {
+	SessionRef
+	Forget bool `json:"forget,omitempty"`
+}
+
+// OutputRequest asks for a session's terminal output from Offset on. With
+// Wait, an answer that would be empty is held for a few seconds.
+type OutputRequest struct {
+	Home   string `json:"home"`
+	Offset int64  `json:"offset,omitempty"`
+	Wait   bool   `json:"wait,omitempty"`
+}
+
+// Output is a piece of terminal output. Next is the offset that follows it.
+type Output struct {
+	Data    []byte  `json:"data"`
+	Next    int64   `json:"next"`
+	Session Session `json:"session"`
+}

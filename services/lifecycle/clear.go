@@ -1,0 +1,97 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"go.uber.org/zap"
+
+	"oats.example/oats/internal/files"
+	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/lifecycle/recovery"
+	"oats.example/oats/services/lifecycle/unsaved"
+)
+
+// clear takes away the home, or with KeepHome only its worktree's files: into a
+// recovery if anything there is unsaved, else into the trash. Either is one rename.
+//
+// It looks afresh whenever the directory is still in place, since someone may
+// have worked in it while the daemon was down.
+func (j *job) clear(ctx context.Context, s unsaved.Subject) error {
+	source := j.Rec.Home
+	if s.KeepHome {
+		source = j.Rec.work()
+	}
+	if j.Saving != nil {
+		if err := j.endSaving(ctx); err != nil || len(j.Saved) > 0 && !files.Exists(source) {
+			return err
+		}
+	} else if len(j.Saved) > 0 && !files.Exists(source) {
+		return nil
+	}
+	if j.Findings = unsaved.Find(ctx, j.git, s); len(j.Findings.Classes) > 0 {
+		manifest := recovery.Manifest{Instance: j.Rec.name(), Agent: j.Rec.Agent, Root: j.Rec.Root, Repo: j.Rec.Repo, Work: j.Rec.Work, Branch: j.Rec.Branch}
+		j.Saving = recovery.Plan(j.Dir.Recoveries(), manifest, s, j.Findings)
+		err := j.journal()
+		if err == nil {
+			err = j.call.Step("save work", func() error { return j.Saving.Commit(ctx, j.git) })
+		}
+		if err = errors.Join(err, j.endSaving(ctx)); err != nil {
+			return events.Errorf(events.CodePreserveFailed, "cannot save the work of %s, so nothing was deleted: %v", j.Rec.name(), err).
+				WithRemedy("see that %s has room, then retire it again", j.Dir.Recoveries())
+		}
+	}
+	return j.discard(source)
+}
+
+// endSaving finishes a recovery that is past its point of no return, and drops one that is not.
+func (j *job) endSaving(ctx context.Context) error {
+	saving := j.Saving
+	if !saving.Committed() {
+		j.Saving = nil
+		return saving.Drop()
+	}
+	if err := saving.Finish(ctx, j.git, j.discard); err != nil {
+		return errors.Join(errors.New("it is in "+saving.Path+", but not in order"), err)
+	}
+	j.Saving, j.Saved = nil, append(j.Saved, events.WorkRecovery{Path: saving.Path, Classes: saving.Manifest.Classes})
+	return nil
+}
+
+// discard makes a directory vanish at once, and deletes it after the receipt.
+func (j *job) discard(path string) error {
+	trash := filepath.Join(j.Dir.Trash(), events.NewID())
+	if err := os.Rename(path, trash); err == nil {
+		j.call.OnSettled(func() { j.deleteLater(trash) })
+		return nil
+	}
+	// On another file system it is deleted where it is, under a name that is never an instance's.
+	aside := filepath.Join(filepath.Dir(path), ".oats-trash-"+events.Key(path))
+	if err := files.RemoveTree(aside); err != nil {
+		return err
+	}
+	if err := os.Rename(path, aside); files.Missing(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return files.RemoveTree(aside)
+}
+
+func (l *lifecycle) deleteLater(path string) {
+	l.Go(func() {
+		if err := files.RemoveTree(path); err != nil {
+			l.Log.Warn("cannot empty the trash", zap.Error(err))
+		}
+	})
+}
+
+func (l *lifecycle) emptyTrash() error {
+	entries, err := os.ReadDir(l.Dir.Trash())
+	for _, entry := range entries {
+		l.deleteLater(filepath.Join(l.Dir.Trash(), entry.Name()))
+	}
+	return err
+}

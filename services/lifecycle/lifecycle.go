@@ -1,0 +1,58 @@
+// Package lifecycle owns instances from spawn to retire: their homes, work
+// trees, records, lineage and saved work. Start with spawn.go and retire.go,
+// which each list their steps.
+//
+// It handles the commands spawn, retire, retire-self and commit, and the
+// queries status, locate, preview-spawn and doctor. It publishes
+// oats.instance.spawned, oats.instance.committed and oats.instance.retired.
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"oats.example/oats/internal/service"
+	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/lifecycle/commits"
+	"oats.example/oats/services/lifecycle/worktree"
+)
+
+type lifecycle struct {
+	*service.Service
+	registry *registry
+	repos    worktree.Repos
+	commits  *commits.Watcher
+	lineage  sync.Mutex
+}
+
+// Register puts the lifecycle service's handlers on s, and catches up with the instances that are there.
+func Register(ctx context.Context, s *service.Service) (err error) {
+	l := &lifecycle{Service: s}
+	service.Handle(s, events.Spawn, service.Handler[events.SpawnRequest, events.SpawnResult]{Run: l.spawn, Recover: l.recoverSpawn})
+	service.Handle(s, events.Retire, service.Handler[events.RetireRequest, events.RetireResult]{
+		Run: l.retire, Recover: l.recoverRetire, Key: func(req events.RetireRequest) string { return req.Home + " " + req.Instance },
+	})
+	service.Handle(s, events.RetireSelf, service.Handler[events.RetireRequest, events.DeferredRetire]{Run: l.retireSelf})
+	service.Handle(s, events.Commit, service.Handler[events.CommitRequest, events.CommitResult]{Run: l.reportCommit})
+	service.Answer(s, events.Roster, l.status)
+	service.Answer(s, events.Locate, l.locate)
+	service.Answer(s, events.PreviewSpawn, l.previewSpawn)
+	service.Answer(s, events.Doctor, l.doctor)
+
+	if l.registry, err = openRegistry(s.Dir.Records()); err != nil {
+		return err
+	}
+	if l.commits, err = commits.NewWatcher(ctx, s.Dir.Commits(), s.Log, l.announceCommit); err != nil {
+		return err
+	}
+	for _, rec := range l.registry.all() {
+		if err := l.watch(ctx, rec, false); err != nil {
+			s.Log.Warn("cannot watch for commits", zap.String("home", rec.Home), zap.Error(err))
+		}
+	}
+	return errors.Join(os.MkdirAll(s.Dir.Trash(), 0o700), l.emptyTrash())
+}

@@ -1,0 +1,131 @@
+package lifecycle
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/git"
+	"oats.example/oats/internal/layout"
+	"oats.example/oats/internal/stored"
+	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/lifecycle/unsaved"
+)
+
+// record is our own account of an instance. It lives in the state directory,
+// where neither `git clean` nor the agent's edits reach, and retire trusts
+// nothing else.
+type record struct {
+	events.Instance
+	// SpawnID and SpawnDigest are those of the command that made it.
+	SpawnID     string `json:"spawnId,omitempty"`
+	SpawnDigest string `json:"spawnDigest,omitempty"`
+	Root        string `json:"root"`
+	// WorkDir is the directory that `work` is, or links to.
+	WorkDir string `json:"workDir"`
+	// Tree is the work tree that holds WorkDir. It is zero in workspace mode.
+	Tree       git.Tree          `json:"tree"`
+	Disposable []string          `json:"disposable,omitempty"`
+	Baseline   *unsaved.Baseline `json:"baseline,omitempty"`
+	// Path is the PATH of whoever spawned it, for work that has no caller.
+	Path string `json:"path,omitempty"`
+	// Owed lists the capabilities whose retire hooks have yet to succeed.
+	Owed []string `json:"owed,omitempty"`
+
+	Pending    *events.RetirePending `json:"retirePending,omitempty"`
+	Quarantine *events.Quarantine    `json:"quarantine,omitempty"`
+	// Retired is set once only the home is left, by `retire --keep-dir`.
+	Retired bool `json:"retired,omitempty"`
+	// Foreign is set when all this was read from a home that we have no record of.
+	Foreign bool `json:"foreign,omitempty"`
+	// Unidentified says why even that could not be read.
+	Unidentified string `json:"unidentified,omitempty"`
+}
+
+func (r record) name() string     { return r.Instance.Instance }
+func (r record) agentDir() string { return filepath.Dir(filepath.Dir(r.Home)) }
+func (r record) work() string     { return filepath.Join(r.Home, layout.Work) }
+func (r record) ownsTree() bool   { return r.Work == events.WorkWorktree }
+
+func (r record) ref() events.Ref {
+	return events.Ref{Instance: r.name(), Home: r.Home, Agent: r.Agent, Workspace: layout.Workspace(r.Root)}
+}
+
+func (r record) hookSubject() events.HookSubject {
+	return events.HookSubject{
+		Ref: r.ref(), Soul: filepath.Join(r.agentDir(), layout.Soul), Root: r.Root, Repo: r.Repo, Team: r.Team,
+		Branch: r.Branch, Work: r.Work, Runtime: r.Runtime, Kind: r.Kind, Backend: r.Backend,
+	}
+}
+
+// hooks returns its hooks for an event, in capability order.
+func (r record) hooks(event string) []events.BoundHook {
+	var hooks []events.BoundHook
+	for _, runtime := range r.CapabilityRuntime {
+		if runtime.Hooks[event] != "" {
+			hooks = append(hooks, events.BoundHook{CapabilityRuntime: runtime, Meta: r.CapabilityMeta[runtime.ID]})
+		}
+	}
+	return hooks
+}
+
+func (r record) subject() unsaved.Subject {
+	s := unsaved.Subject{Home: r.Home, Disposable: r.Disposable, Baseline: r.Baseline}
+	if r.ownsTree() {
+		s.Tree = &r.Tree
+	}
+	return s
+}
+
+// borrows reports whether it works inside the home of owner.
+func (r record) borrows(owner record) bool {
+	return r.Home != owner.Home && !r.Retired && (files.Within(owner.Home, r.WorkDir) || files.Within(owner.Home, r.Home))
+}
+
+// readInstance reads a home's instance.json. Its place, not its content, says which instance it is.
+func readInstance(home string) (events.Instance, error) {
+	var in events.Instance
+	file := filepath.Join(home, layout.Record)
+	text, err := files.ReadText(file, 64<<20)
+	switch {
+	case !files.Exists(home):
+		err = errors.New("its home is gone")
+	case files.Missing(err):
+		err = fmt.Errorf("%s is missing", file)
+	case err == nil:
+		err = json.Unmarshal([]byte(text), &in)
+		if newer := stored.Check(file, in.FormatVersion); newer != nil {
+			in, err = events.Instance{}, newer
+		} else if err != nil || in.Instance == "" {
+			in, err = events.Instance{}, fmt.Errorf("%s is damaged", file)
+		}
+	}
+	in.Instance, in.Home = filepath.Base(home), home
+	return in, err
+}
+
+// foreignRecord describes a home that OATS for Node made, or whose record is lost.
+func foreignRecord(root string, soul events.Soul, home string) record {
+	in, err := readInstance(home)
+	rec := record{Instance: in, Root: root, Foreign: true}
+	if err != nil {
+		rec.Agent, rec.Kind, rec.Unidentified = soul.Name, soul.Kind, err.Error()
+	}
+	// What is on the disk decides whether there is a worktree to take care of.
+	rec.WorkDir = files.Canonical(rec.work())
+	if tree, ok := git.At(rec.work()); ok && tree.Linked() && files.IsRealDir(rec.work()) {
+		rec.Work, rec.Tree = events.WorkWorktree, tree
+	} else if rec.ownsTree() && files.Exists(rec.work()) {
+		rec.Work = ""
+	} else if repo, ok := git.Open(rec.Repo); ok && rec.ownsTree() {
+		rec.Tree = git.Tree{Top: rec.work(), GitDir: repo.Common, Common: repo.Common}
+	}
+	for _, hook := range rec.hooks(events.HookRetire) {
+		rec.Owed = append(rec.Owed, hook.ID)
+	}
+	return rec
+}
+
+func (r record) session() events.SessionRef { return events.SessionRef{Ref: r.ref()} }

@@ -1,0 +1,141 @@
+package lifecycle
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/stored"
+	"oats.example/oats/internal/turns"
+	"oats.example/oats/pkg/events"
+)
+
+// registry holds the records, and the claims of the commands at work on them.
+// Both are keyed by home. A stored record's maps and slices are never changed in place.
+type registry struct {
+	dir string
+	// damaged maps the files that could not be read to the reason.
+	damaged map[string]error
+	writes  turns.Turns
+
+	mu      sync.Mutex
+	records map[string]record
+	claims  map[string]*claim
+}
+
+// claim marks an instance busy.
+type claim struct {
+	command string
+	// rec stands in for the record that a spawn has not stored yet.
+	rec record
+	// callingOut is set while capability code runs for the command.
+	callingOut bool
+	released   chan struct{}
+}
+
+func openRegistry(dir string) (*registry, error) {
+	r := &registry{dir: dir, damaged: map[string]error{}, records: map[string]record{}, claims: map[string]*claim{}}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		file := filepath.Join(dir, entry.Name())
+		if strings.HasPrefix(entry.Name(), ".") {
+			_ = os.Remove(file) // A crash cut this write short.
+		} else if rec, err := stored.Load[record](file); err != nil {
+			r.damaged[file] = err
+		} else {
+			r.records[rec.Home] = rec
+		}
+	}
+	return r, err
+}
+
+func (r *registry) file(home string) string { return filepath.Join(r.dir, events.Key(home)+".json") }
+
+// checkFormat refuses a home whose record only a later release can read.
+func (r *registry) checkFormat(home string) error {
+	if err := r.damaged[r.file(home)]; errors.Is(err, events.CodeNewerFormat) && files.Exists(r.file(home)) {
+		return err
+	}
+	return nil
+}
+
+// get returns a home's record, or that of a spawn in progress.
+func (r *registry) get(home string) (record, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if rec, ok := r.records[home]; ok {
+		return rec, true
+	} else if c := r.claims[home]; c != nil {
+		return c.rec, true
+	}
+	return record{}, false
+}
+
+// has reports whether a home's record is stored.
+func (r *registry) has(home string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, ok := r.records[home]
+	return ok
+}
+
+// all returns the stored records.
+func (r *registry) all() []record {
+	return r.where(func(record) bool { return true })
+}
+
+// where returns the stored records that pass the test, oldest first.
+func (r *registry) where(test func(record) bool) []record {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var found []record
+	for rec := range maps.Values(r.records) {
+		if test(rec) {
+			found = append(found, rec)
+		}
+	}
+	slices.SortFunc(found, func(a, b record) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return found
+}
+
+func (r *registry) save(rec record) error {
+	defer r.writes.Lock(rec.Home)()
+	return r.write(rec)
+}
+
+// update changes a stored record. Without one it does nothing.
+func (r *registry) update(home string, change func(*record)) error {
+	defer r.writes.Lock(home)()
+	if !r.has(home) {
+		return nil
+	}
+	rec, _ := r.get(home)
+	change(&rec)
+	return r.write(rec)
+}
+
+func (r *registry) write(rec record) error {
+	if err := stored.Save(r.file(rec.Home), rec); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.records[rec.Home] = rec
+	return nil
+}
+
+func (r *registry) remove(home string) error {
+	defer r.writes.Lock(home)()
+	r.mu.Lock()
+	delete(r.records, home)
+	r.mu.Unlock()
+	return errors.Join(files.Remove(r.file(home)), files.Sync(r.dir))
+}

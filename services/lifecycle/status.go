@@ -1,0 +1,80 @@
+package lifecycle
+
+import (
+	"context"
+	"slices"
+
+	"oats.example/oats/internal/layout"
+	"oats.example/oats/internal/service"
+	"oats.example/oats/pkg/client"
+	"oats.example/oats/pkg/events"
+)
+
+func (l *lifecycle) status(ctx context.Context, _ *service.Call, req events.RosterRequest) (events.RosterResult, error) {
+	r, err := l.roster(ctx, req.Place, req.Team)
+	if err != nil {
+		return events.RosterResult{}, err
+	} else if req.Team && r.Team == nil {
+		return events.RosterResult{}, events.Errorf(events.CodeNoTeam, "no config at or above %s names a team", layout.Workspace(r.Roots[0].Root)).
+			WithRemedy("add `team: {name: NAME}` to the oats-config.yaml of the folder that holds the team's repositories")
+	}
+	states, err := l.describe(ctx, r.instances)
+	if err != nil {
+		return events.RosterResult{}, err
+	}
+	byAgent := map[string][]events.InstanceStatus{}
+	for i, rec := range r.instances {
+		byAgent[rec.agentDir()] = append(byAgent[rec.agentDir()], states[i])
+	}
+	roots := []events.RootRoster{}
+	for _, root := range r.Roots {
+		agents := []events.Agent{}
+		for _, soul := range root.Souls {
+			instances := append([]events.InstanceStatus{}, byAgent[soul.Dir]...)
+			slices.SortStableFunc(instances, func(a, b events.InstanceStatus) int { return a.CreatedAt.Compare(b.CreatedAt) })
+			agents = append(agents, events.Agent{Keys: soul.Keys, Dir: soul.Dir, Problem: soul.Problem, Instances: instances})
+		}
+		roots = append(roots, events.RootRoster{Root: root.Root, Agents: agents})
+	}
+	if req.Team {
+		return events.RosterResult{Team: r.Team, Roots: roots}, nil
+	}
+	return events.RosterResult{Root: roots[0].Root, Agents: roots[0].Agents}, nil
+}
+
+// describe gives the present state of each instance.
+func (l *lifecycle) describe(ctx context.Context, recs []record) ([]events.InstanceStatus, error) {
+	targets := make([]events.SessionRef, len(recs))
+	for i, rec := range recs {
+		targets[i] = rec.session()
+	}
+	sessions, err := client.Ask(ctx, l.Client, events.ListSessions, targets)
+	if err != nil {
+		return nil, err
+	}
+	states := make([]events.InstanceStatus, len(recs))
+	for i, rec := range recs {
+		session := sessions[i]
+		s := events.InstanceStatus{
+			Instance: rec.Instance, Problem: rec.Unidentified, Busy: l.registry.busy(rec.Home),
+			RuntimeState: session.State, RuntimeError: session.Error, ExitCode: session.ExitCode, Signal: session.Signal,
+			RetirePending: rec.Pending, RollbackIncomplete: rec.Quarantine, Retired: rec.Retired,
+		}
+		if session.Running {
+			s.PID = session.PID
+		}
+		if session.Running || session.State != events.StateUnknown {
+			s.Running = &session.Running
+		}
+		if !rec.Foreign {
+			// The file is shown as it stands. Our record only stands in for it.
+			if onDisk, err := readInstance(rec.Home); err == nil {
+				s.Instance = onDisk
+			} else if s.Busy == "" && rec.Quarantine == nil && l.registry.has(rec.Home) {
+				s.Problem = err.Error()
+			}
+		}
+		states[i] = s
+	}
+	return states, nil
+}

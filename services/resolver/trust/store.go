@@ -1,0 +1,84 @@
+// Package trust keeps what the user has approved on this machine, and names
+// each thing in a workspace that needs approval.
+package trust
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/shell"
+	"oats.example/oats/internal/stored"
+	"oats.example/oats/pkg/events"
+)
+
+// approval binds an item to its digest.
+type approval struct {
+	Digest string    `json:"digest"`
+	At     time.Time `json:"at"`
+}
+
+// Approvals is the store's content, by scope and then by item id.
+type Approvals map[string]map[string]approval
+
+// Store is the file of approvals.
+type Store struct {
+	File string
+	mu   sync.Mutex
+}
+
+// Load reads the approvals.
+func (s *Store) Load() (Approvals, error) {
+	approvals, err := stored.Load[Approvals](s.File)
+	if err != nil && !files.Missing(err) && !errors.Is(err, events.CodeNewerFormat) {
+		return nil, events.Errorf(events.CodeUntrusted, "%v", err).WithRemedy("remove the file, then approve again with `oats trust`")
+	} else if approvals == nil && !errors.Is(err, events.CodeNewerFormat) {
+		return Approvals{}, nil
+	}
+	return approvals, err
+}
+
+// Set approves items as they are now, or withdraws their approval.
+func (s *Store) Set(items []events.TrustItem, approved bool) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	approvals, err := s.Load()
+	if err != nil || len(items) == 0 {
+		return err
+	}
+	for _, item := range items {
+		if approvals[item.Scope] == nil {
+			approvals[item.Scope] = map[string]approval{}
+		}
+		if delete(approvals[item.Scope], item.ID); approved {
+			approvals[item.Scope][item.ID] = approval{Digest: item.Digest, At: time.Now().UTC()}
+		}
+	}
+	return stored.Save(s.File, approvals)
+}
+
+// Judge says whether an item is approved, and how a user in dir can approve it.
+func (a Approvals) Judge(item events.TrustItem, dir string) events.TrustItem {
+	known, once := a[item.Scope][item.ID]
+	item.Approved = once && known.Digest == item.Digest
+	item.Changed = once && !item.Approved
+	item.Command = shell.Join("oats", "trust", item.ID)
+	if !files.Within(item.Scope, dir) {
+		item.Command += " " + shell.Join("--dir", item.Scope)
+	}
+	return item
+}
+
+// Why says that an item is not approved.
+func Why(item events.TrustItem) string {
+	if item.Changed {
+		return item.ID + " has changed since it was approved"
+	}
+	return item.ID + " is not approved on this machine"
+}
+
+// Refusal is the error for an item that cannot be done without.
+func Refusal(item events.TrustItem) error {
+	return events.Errorf(events.CodeUntrusted, "%s: it %s", Why(item), item.Grants).WithRemedy("read it, then run `%s`", item.Command)
+}

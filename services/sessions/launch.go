@@ -1,0 +1,165 @@
+package sessions
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"oats.example/oats/internal/environ"
+	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/layout"
+	"oats.example/oats/internal/service"
+	"oats.example/oats/internal/statedir"
+	"oats.example/oats/internal/stored"
+	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/sessions/harness"
+	"oats.example/oats/services/sessions/holder"
+)
+
+func program(runtime events.Runtime) []string {
+	if len(runtime.Command) == 0 {
+		return []string{runtime.Name}
+	}
+	return slices.Clone(runtime.Command)
+}
+
+func findHarnesses(_ context.Context, _ *service.Call, search events.HarnessSearch) ([]events.Harness, error) {
+	found := make([]events.Harness, len(search.Runtimes))
+	for i, runtime := range search.Runtimes {
+		adapter := harness.For(runtime.Name)
+		path, _ := environ.Env(search.Env).LookPath(program(runtime)[0])
+		found[i] = events.Harness{Name: runtime.Name, Path: path, Install: adapter.Install, Providers: adapter.Providers}
+	}
+	return found, nil
+}
+
+// prepare checks a launch and shows it. It starts nothing.
+func (ss *sessions) prepare(ctx context.Context, _ *service.Call, spec events.LaunchSpec) (events.Launch, error) {
+	launch, _, err := ss.build(ctx, spec)
+	return launch, err
+}
+
+func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch events.Launch, env environ.Env, err error) {
+	adapter, argv := harness.For(spec.Runtime.Name), program(spec.Runtime)
+	env, withheld := environ.Env(spec.Env).ForAgent(slices.Concat(adapter.Providers, spec.InheritEnv)...)
+	path, found := env.LookPath(argv[0])
+	switch {
+	case !found && filepath.IsAbs(argv[0]):
+		return launch, nil, events.Errorf(events.CodeNoHarness, "the runtime %s runs %s, which is not an executable file", spec.Runtime.Name, argv[0]).
+			WithRemedy("correct its path, or run `chmod +x` on it")
+	case !found:
+		return launch, nil, events.Errorf(events.CodeNoHarness, "%s is not on the PATH", argv[0]).
+			WithRemedy("install it%s, or choose another harness with --runtime", strings.TrimSuffix(" with `"+adapter.Install+"`", " with ``"))
+	}
+	argv[0] = path
+	if preferences := strings.FieldsFunc(spec.Model, func(r rune) bool { return r == ',' || r == ' ' }); len(preferences) > 0 {
+		launch.ChosenModel = adapter.Model(ctx, argv, env, preferences)
+	}
+	env = env.With(spec.HookEnv).With(ss.identity(spec, env, launch.ChosenModel))
+	launch.Argv, launch.Passed = append(argv, adapter.Args(spec, launch.ChosenModel)...), env.Names()
+	launch.Withheld = slices.DeleteFunc(withheld, func(name string) bool { return slices.Contains(launch.Passed, name) })
+	return launch, env, nil
+}
+
+func (ss *sessions) identity(spec events.LaunchSpec, env environ.Env, model string) map[string]string {
+	// The launcher's own link goes away when it retires.
+	path := slices.DeleteFunc(filepath.SplitList(env.Get("PATH")), func(dir string) bool { return strings.HasSuffix(dir, "/"+layout.Bin) })
+	identity := map[string]string{
+		"OATS_INSTANCE": spec.Instance, "OATS_INSTANCE_HOME": spec.Home, "PI_AGENT_INSTANCE": spec.Instance, "PI_AGENT_HOME": spec.Home,
+		"OATS_TASK_FILE": filepath.Join(spec.Home, layout.Task), statedir.Variable: string(ss.Dir), environ.SessionMark: ss.mark(spec),
+		"PATH": strings.Join(append([]string{filepath.Join(spec.Home, layout.Bin)}, path...), ":"),
+		"PWD":  spec.Home, "TERM": "xterm-256color",
+	}
+	if model != "" {
+		identity["OATS_MODEL"] = model
+	}
+	if filepath.Base(spec.Root) != layout.Agents {
+		identity["PI_AGENTS_ROOT"] = spec.Root // Discovery would not find it.
+	}
+	return identity
+}
+
+func (ss *sessions) mark(spec events.LaunchSpec) string {
+	return events.Key(string(ss.Dir) + "\x00" + spec.Home + "\x00" + spec.ID)
+}
+
+// open starts a holder ahead of the launch, while the work tree is being made.
+func (ss *sessions) open(ctx context.Context, _ *service.Call, ref events.Ref) (events.None, error) {
+	_, err := ss.ensureHolder(ctx, ref.Home, "")
+	return events.None{}, err
+}
+
+// ensureHolder returns the session that a launch should use: one that waits,
+// or that has had this very launch. It clears away one that has ended.
+func (ss *sessions) ensureHolder(ctx context.Context, home, launchID string) (*session, error) {
+	dir := ss.dirOf(home)
+	defer ss.opening.Lock(home)()
+	if s := ss.find(home); s != nil {
+		select {
+		case <-s.gone:
+			if launchID != "" && s.state().ID == launchID {
+				return s, nil
+			}
+		default:
+			return s, nil
+		}
+		if err := files.RemoveTree(string(dir)); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := holder.Start(ss.Program, dir)
+	if err != nil {
+		return nil, err
+	}
+	s := ss.follow(ctx, dir, conn, false)
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	ss.all[dir] = s
+	return s, nil
+}
+
+// start launches the harness. A repeat with the same id launches nothing.
+func (ss *sessions) start(ctx context.Context, _ *service.Call, spec events.LaunchSpec) (events.Session, error) {
+	launch, env, err := ss.build(ctx, spec)
+	if err != nil {
+		return events.Session{}, err
+	}
+	s, err := ss.ensureHolder(ctx, spec.Home, spec.ID)
+	if err != nil {
+		return events.Session{}, err
+	}
+	if err := ss.furnish(s.dir, spec); err != nil {
+		return events.Session{}, err
+	}
+	if s.asked.CompareAndSwap(false, true) {
+		record := holder.Record{Ref: spec.Ref, Session: events.Session{ID: spec.ID}, Mark: ss.mark(spec)}
+		_ = s.conn.Launch(holder.Launch{Record: record, Argv: launch.Argv, Env: env}) // If the holder is gone, what follows says so.
+	}
+	<-s.known
+	state := s.state()
+	switch state.ID {
+	case spec.ID:
+		return state, nil
+	case "":
+		<-s.gone
+		failure := "the terminal holder ended before the launch"
+		if len(s.failures) > 0 {
+			failure = <-s.failures
+		}
+		return state, errors.New(cmp.Or(state.Error, failure))
+	}
+	return state, events.Errorf(events.CodeSessionRunning, "%s has a session already", spec.Instance).WithRemedy("retire it first")
+}
+
+// furnish links this kernel into the home, and keeps the hooks' variables where no recovery takes them.
+func (ss *sessions) furnish(dir holder.Dir, spec events.LaunchSpec) error {
+	link := filepath.Join(spec.Home, layout.Bin, "oats")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o777), files.Remove(link), os.Symlink(ss.Program, link)); err != nil || len(spec.HookEnv) == 0 {
+		return err
+	}
+	return stored.Save(dir.File("hook-env.json"), spec.HookEnv)
+}

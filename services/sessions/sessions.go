@@ -1,0 +1,135 @@
+// Package sessions owns the harness processes: it starts each at most once,
+// knows whether it lives, and stops it with all its children.
+//
+// It answers the query output and the calls harnesses, prepare, open, start,
+// stop, list and env. It publishes oats.session.state and oats.session.exited.
+package sessions
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/service"
+	"oats.example/oats/internal/turns"
+	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/sessions/holder"
+)
+
+type sessions struct {
+	*service.Service
+	opening turns.Turns
+
+	mu sync.Mutex
+	// all is keyed by directory, which is all that is known of a session with a damaged record.
+	all map[holder.Dir]*session
+}
+
+// Register puts the sessions service's handlers on s, and adopts the sessions that are there.
+func Register(ctx context.Context, s *service.Service) error {
+	ss := &sessions{Service: s, all: map[holder.Dir]*session{}}
+	service.Answer(s, events.FindHarnesses, findHarnesses)
+	service.Answer(s, events.PrepareLaunch, ss.prepare)
+	service.Answer(s, events.OpenSession, ss.open)
+	service.Answer(s, events.StartSession, ss.start)
+	service.Answer(s, events.StopSession, ss.stop)
+	service.Answer(s, events.ListSessions, ss.list)
+	service.Answer(s, events.SessionEnv, ss.env)
+	service.Answer(s, events.ReadOutput, ss.output)
+	s.KeepAwake = ss.anyRunning
+	return ss.adopt(context.WithoutCancel(ctx))
+}
+
+// adopt gives all holders one deadline. One that misses it shows as unknown until it answers.
+func (ss *sessions) adopt(ctx context.Context) error {
+	if err := os.MkdirAll(ss.Dir.Sessions(), 0o700); err != nil {
+		return err
+	}
+	names, err := files.Subdirs(ss.Dir.Sessions())
+	for _, name := range names {
+		dir := holder.Dir(filepath.Join(ss.Dir.Sessions(), name))
+		conn, _ := holder.Dial(dir) // Without a holder, the record tells.
+		ss.all[dir] = ss.follow(ctx, dir, conn, true)
+	}
+	deadline, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	for dir, s := range ss.all {
+		select {
+		case <-s.known:
+		case <-deadline.Done():
+			ss.Log.Warn("a terminal holder does not answer", zap.String("dir", string(dir)))
+		}
+	}
+	return err
+}
+
+func (ss *sessions) dirOf(home string) holder.Dir {
+	return holder.Dir(filepath.Join(ss.Dir.Sessions(), events.Key(home)))
+}
+
+// find returns a home's session, or nil.
+func (ss *sessions) find(home string) *session {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	return ss.all[ss.dirOf(home)]
+}
+
+func (ss *sessions) anyRunning() bool {
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	for _, s := range ss.all {
+		if s.state().Running {
+			return true
+		}
+	}
+	return false
+}
+
+func (ss *sessions) list(_ context.Context, _ *service.Call, refs []events.SessionRef) ([]events.Session, error) {
+	states := make([]events.Session, len(refs))
+	for i, ref := range refs {
+		states[i] = ss.find(ref.Home).state()
+	}
+	return states, nil
+}
+
+func (ss *sessions) env(_ context.Context, _ *service.Call, ref events.Ref) ([]string, error) {
+	if s := ss.find(ref.Home); s != nil {
+		return s.latest().Env, nil
+	}
+	return nil, nil
+}
+
+func (ss *sessions) output(_ context.Context, _ *service.Call, req events.OutputRequest) (out events.Output, err error) {
+	dir := ss.dirOf(req.Home)
+	if req.Wait {
+		holder.AwaitOutput(dir, req.Offset, 5*time.Second)
+	}
+	// The state is read first, so that an answer that says "stopped" has all the output.
+	out.Session = ss.find(req.Home).state()
+	out.Data, out.Next, err = dir.ReadOutput(req.Offset)
+	return out, err
+}
+
+// stop returns once no process of the session is left and its exit has been published.
+func (ss *sessions) stop(ctx context.Context, _ *service.Call, req events.StopRequest) (events.Session, error) {
+	s := ss.find(req.Home)
+	if s != nil {
+		if err := s.stop(ctx); err != nil {
+			return s.state(), events.Errorf(events.CodeQuiesceFailed, "cannot stop the session of %s: %v", req.Instance, err).
+				WithRemedy("end that process, then try again")
+		}
+	}
+	if !req.Forget {
+		return s.state(), nil
+	}
+	ss.mu.Lock()
+	defer ss.mu.Unlock()
+	delete(ss.all, ss.dirOf(req.Home))
+	return s.state(), files.RemoveTree(string(ss.dirOf(req.Home)))
+}
