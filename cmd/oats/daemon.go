@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -57,6 +58,9 @@ func runDaemon(ctx context.Context, program string, o cli.DaemonOptions) error {
 	if err != nil {
 		return err
 	}
+	// The heap is small, so the default would collect during nearly every spawn.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(100 << 20)
 	d := &daemon{DaemonOptions: o, dir: dir, program: program}
 	ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()

@@ -23,6 +23,13 @@ type serverLog struct {
 func (l *serverLog) Noticef(format string, args ...any) { l.Debugf(format, args...) }
 func (l *serverLog) Tracef(format string, args ...any)  { l.Debugf(format, args...) }
 
+// Warnf leaves out the warning about maxMessage, which would come with every start.
+func (l *serverLog) Warnf(format string, args ...any) {
+	if !strings.HasPrefix(format, "Maximum payloads") {
+		l.SugaredLogger.Warnf(format, args...)
+	}
+}
+
 func (l *serverLog) Fatalf(format string, args ...any) {
 	l.Errorf(format, args...)
 	l.mu.Lock()

@@ -105,9 +105,10 @@ func (a *app) root() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Agents", []*cobra.Command{a.runCommand(), a.spawnCommand(), a.statusCommand(), a.logsCommand(), a.retireCommand()}},
-		{"Workspace", []*cobra.Command{a.initCommand(), a.createCommand(), a.trustCommand(), a.doctorCommand()}},
-		{"Bus", []*cobra.Command{a.eventsCommand(), a.receiptsCommand(), a.replayCommand(), a.busCommand(), a.daemonCommand()}},
+		{"Agents", a.agentCommands()},
+		{"Sessions", a.sessionCommands()},
+		{"Workspace", a.workspaceCommands()},
+		{"Bus", a.busCommands()},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
 		for _, cmd := range section.commands {

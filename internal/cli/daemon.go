@@ -21,6 +21,10 @@ type DaemonOptions struct {
 // BusOnly is the name under --only for hosting the bus and no service.
 const BusOnly = "bus"
 
+func (a *app) busCommands() []*cobra.Command {
+	return []*cobra.Command{a.eventsCommand(), a.receiptsCommand(), a.replayCommand(), a.busCommand(), a.daemonCommand()}
+}
+
 func (a *app) daemonCommand() *cobra.Command {
 	status := &cobra.Command{
 		Use: "status", Short: "Say whether the daemon runs, without starting it", Example: "  oats daemon status --json", Args: arguments(0, 0, ""),

@@ -81,7 +81,7 @@ func (a *app) printEvent(m events.Message) error {
 	what, detail := describeEvent(m)
 	what.text = fmt.Sprintf("%-10s", what.text)
 	a.out.line("%s  %s %s %s", faint(fmt.Sprintf("%4s %s", events.Extension(m, events.ExtSequence), when)),
-		strong(fmt.Sprintf("%-20s", cmp.Or(m.Subject(), "-"))), what, plain(detail))
+		strong(fmt.Sprintf("%-24s", cmp.Or(m.Subject(), "-"))), what, plain(detail))
 	return nil
 }
 

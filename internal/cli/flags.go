@@ -87,7 +87,7 @@ func yoloFlags(cmd *cobra.Command) func() (*bool, error) {
 	no := cmd.Flags().Bool("no-yolo", false, "have the agent ask, whatever the soul and the config say")
 	return func() (*bool, error) {
 		if !cmd.Flags().Changed("yolo") && !*no {
-			return nil, nil //nolint:nilnil // Unset is a value.
+			return nil, nil
 		}
 		return yes, exclusive(cmd, "yolo", "no-yolo")
 	}

@@ -16,6 +16,8 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
+func (a *app) sessionCommands() []*cobra.Command { return []*cobra.Command{a.logsCommand()} }
+
 func (a *app) logsCommand() *cobra.Command {
 	var home string
 	var follow bool

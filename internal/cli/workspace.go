@@ -10,6 +10,10 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
+func (a *app) workspaceCommands() []*cobra.Command {
+	return []*cobra.Command{a.initCommand(), a.createCommand(), a.trustCommand(), a.doctorCommand()}
+}
+
 func (a *app) initCommand() *cobra.Command {
 	req := events.InitRequest{Layers: map[string]string{}}
 	cmd := &cobra.Command{

@@ -69,6 +69,7 @@ func (e Env) Anonymous() Env {
 func (e Env) ForAgent(also ...string) (passed Env, withheld []string) {
 	allowed, nested := matcher(append([]string{basics, shared}, also...)...), matcher(nesting)
 	passed = e.Anonymous().Keep(func(name string) bool { return allowed(name) && !nested(name) })
-	names := passed.Names()
+	// A launch sets these anew, and a shell its own.
+	names := append(passed.Names(), "TERM", "PWD", "OLDPWD", "SHLVL", "_", "OATS_HOME_DIR")
 	return passed, slices.DeleteFunc(e.Names(), func(name string) bool { return slices.Contains(names, name) })
 }

@@ -25,16 +25,23 @@ func Write(path string, data []byte, perm fs.FileMode) error {
 	return renameio.WriteFile(path, data, perm, renameio.WithTempDir(filepath.Dir(path)))
 }
 
-// WriteJSON is [Write] for two-space JSON that people may read.
-func WriteJSON(path string, v any) error {
+// JSON returns v as two-space JSON that people may read.
+func JSON(v any) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(v); err != nil {
+	err := encoder.Encode(v)
+	return out.Bytes(), err
+}
+
+// WriteJSON is [Write] for [JSON].
+func WriteJSON(path string, v any) error {
+	text, err := JSON(v)
+	if err != nil {
 		return err
 	}
-	return Write(path, out.Bytes(), 0o644)
+	return Write(path, text, 0o644)
 }
 
 // Sync flushes a file, or the entries of a directory, to the disk.

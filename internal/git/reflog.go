@@ -62,11 +62,16 @@ func (t Tree) KeepHeadLog() error {
 	return f.Close()
 }
 
-// HeadStamp differs after HEAD has moved. It starts no process.
+// Unmoved is the stamp of a tree whose HEAD log is empty.
+const Unmoved = "unmoved"
+
+// HeadStamp differs after HEAD has moved. Without a log it is "". It starts no process.
 func (t Tree) HeadStamp() string {
 	info, err := os.Stat(t.HeadLog())
 	if err != nil {
 		return ""
+	} else if info.Size() == 0 {
+		return Unmoved
 	}
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), files.Identity(info))
 }

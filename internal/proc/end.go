@@ -16,6 +16,11 @@ type process struct {
 	started     string
 }
 
+func (p process) alive() bool {
+	now, alive := inspect(p.pid)
+	return alive && now.started == p.started
+}
+
 // signal reaches p only, not a later process that was given its id.
 func (p process) signal(sig syscall.Signal) {
 	// Where the system allows, the handle pins the process before it is checked.
@@ -23,7 +28,7 @@ func (p process) signal(sig syscall.Signal) {
 	if err != nil {
 		return
 	}
-	if now, alive := inspect(p.pid); alive && now.started == p.started {
+	if p.alive() {
 		_ = handle.Signal(sig) // It may have ended by itself.
 	}
 	_ = handle.Release()
@@ -43,16 +48,34 @@ func EndMarked(name, value string) error {
 // force after grace. It spares daemons and holders, with all below them.
 func EndDescendants(grace time.Duration) error {
 	return end(grace, []syscall.Signal{syscall.SIGHUP, syscall.SIGTERM}, func() []process {
-		var found []process
 		children := childFinder()
-		for queue := children(os.Getpid()); len(queue) > 0; queue = queue[1:] {
-			if p := queue[0]; environment(p.pid).Get(environ.Detached) == "" {
-				found = append(found, p)
-				queue = append(queue, children(p.pid)...)
-			}
-		}
-		return found
+		return withDescendants(children(os.Getpid()), children)
 	})
+}
+
+// EndTree does the same for another process and all below it.
+func EndTree(pid int, grace time.Duration) error {
+	var known []process
+	if p, alive := inspect(pid); alive {
+		known = []process{p}
+	}
+	return end(grace, []syscall.Signal{syscall.SIGHUP, syscall.SIGTERM}, func() []process {
+		// An orphan leaves the tree, so those found before are remembered.
+		known = withDescendants(slices.DeleteFunc(known, func(p process) bool { return !p.alive() }), childFinder())
+		return known
+	})
+}
+
+// HasChildren reports whether a process has a live child.
+func HasChildren(pid int) bool { return len(childFinder()(pid)) > 0 }
+
+func withDescendants(queue []process, children func(pid int) []process) (found []process) {
+	for seen := map[int]bool{}; len(queue) > 0; queue = queue[1:] {
+		if p := queue[0]; !seen[p.pid] && environment(p.pid).Get(environ.Detached) == "" {
+			seen[p.pid], found, queue = true, append(found, p), append(queue, children(p.pid)...)
+		}
+	}
+	return found
 }
 
 // end polls, since the targets are not our children and may fork meanwhile.

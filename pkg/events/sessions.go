@@ -1,6 +1,9 @@
 package events
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // SessionState is what a session is doing. It comes from the process and
 // from the harness's own signals, never from its screen.
@@ -103,6 +106,14 @@ type Launch struct {
 // SessionRef identifies an instance's session.
 type SessionRef struct {
 	Ref
+	// Foreign is set for a session that OATS for Node launched.
+	Foreign *ForeignSession `json:"foreign,omitempty"`
+}
+
+// ForeignSession is where OATS for Node says that it launched a harness.
+type ForeignSession struct {
+	Tmux  *TmuxTarget     `json:"tmux,omitempty"`
+	Herdr json.RawMessage `json:"herdr,omitempty"`
 }
 
 // StopRequest ends a session and all its processes. Forget also drops its

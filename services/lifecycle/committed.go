@@ -13,11 +13,14 @@ import (
 	"oats.example/oats/services/lifecycle/commits"
 )
 
-func (l *lifecycle) watch(ctx context.Context, rec record, fresh bool) error {
-	if rec.Tree.GitDir == "" || rec.Retired || rec.Foreign {
+func (l *lifecycle) watch(ctx context.Context, rec record) error {
+	switch {
+	case rec.Tree.GitDir == "" || rec.Retired || rec.Foreign:
 		return nil
+	case rec.ownsTree():
+		return l.commits.Watch(ctx, rec.Tree, rec.SpawnID)
 	}
-	return l.commits.Watch(ctx, rec.Tree, fresh)
+	return l.commits.Watch(ctx, rec.Tree, "")
 }
 
 // unwatch stops watching the tree of an instance that has left it, if that was the last one there.

@@ -39,9 +39,9 @@ func Register(ctx context.Context, s *service.Service) (err error) {
 	service.Handle(s, events.RetireSelf, service.Handler[events.RetireRequest, events.DeferredRetire]{Run: l.retireSelf})
 	service.Handle(s, events.Commit, service.Handler[events.CommitRequest, events.CommitResult]{Run: l.reportCommit})
 	service.Answer(s, events.Roster, l.status)
-	service.Answer(s, events.Locate, l.locate)
 	service.Answer(s, events.PreviewSpawn, l.previewSpawn)
 	service.Answer(s, events.Doctor, l.doctor)
+	l.registerSession()
 
 	if l.registry, err = openRegistry(s.Dir.Records()); err != nil {
 		return err
@@ -50,7 +50,7 @@ func Register(ctx context.Context, s *service.Service) (err error) {
 		return err
 	}
 	for _, rec := range l.registry.all() {
-		if err := l.watch(ctx, rec, false); err != nil {
+		if err := l.watch(ctx, rec); err != nil {
 			s.Log.Warn("cannot watch for commits", zap.String("home", rec.Home), zap.Error(err))
 		}
 	}

@@ -127,5 +127,3 @@ func foreignRecord(root string, soul events.Soul, home string) record {
 	}
 	return rec
 }
-
-func (r record) session() events.SessionRef { return events.SessionRef{Ref: r.ref()} }

@@ -9,7 +9,6 @@ import (
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/layout"
-	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
@@ -166,9 +165,4 @@ func (l *lifecycle) findHome(ctx context.Context, t events.Target) (record, erro
 		return rec, events.Errorf(events.CodeHomeMismatch, "%s is the home of %s, not of %s", home, rec.name(), t.Instance).WithRemedy("give only one of the two")
 	}
 	return rec, l.registry.checkFormat(home)
-}
-
-func (l *lifecycle) locate(ctx context.Context, _ *service.Call, t events.Target) (events.Ref, error) {
-	rec, err := l.find(ctx, t)
-	return rec.ref(), err
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"oats.example/oats/internal/git"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/shell"
@@ -30,7 +32,8 @@ type spawn struct {
 	// briefs, hookArgs and hookEnv come from the spawn hooks.
 	briefs, hookArgs []string
 	hookEnv          map[string]string
-	ranForeignCode   bool
+	// background is the work that "make home" leaves running.
+	background errgroup.Group
 
 	// Anchor is the home of the instance whose parent this one becomes.
 	Anchor string `json:"anchor,omitempty"`
@@ -41,12 +44,17 @@ type spawn struct {
 // undoable lists the steps up to the launch. If one fails, or the daemon dies
 // before the launch, they are undone in reverse.
 func (s *spawn) undoable() []step {
+	// The checkout runs in the background, for as long as nothing needs its files.
+	early := s.runsForeignCode()
 	return []step{
 		{name: "reserve name", do: s.reserve, undo: s.forget},
-		{name: "make home and work tree", do: s.makeHome, undo: s.removeHome},
+		{name: "make home", do: s.makeHome, undo: s.removeHome},
+		{name: "check out files", do: s.finishCheckout, skip: !early},
 		{name: "run set-up script", do: s.runSetup, skip: s.plan.Setup == nil},
 		{name: "run spawn hooks", do: s.runSpawnHooks, undo: s.runRetireHooks, skip: len(s.plan.CapabilityRuntime) == 0},
-		{name: "write briefing and record", do: s.writeRecord},
+		{name: "write briefing", do: s.writeBriefing},
+		{name: "check out files", do: s.finishCheckout, skip: early},
+		{name: "store record", do: s.storeRecord},
 		{name: "launch", do: s.launch, undo: s.unlaunch, skip: s.req.NoLaunch},
 	}
 }
@@ -95,6 +103,7 @@ func (l *lifecycle) recoverSpawn(call *service.Call, req events.SpawnRequest, st
 	call.About(s.Rec.ref())
 	return func(ctx context.Context) (events.SpawnResult, error) {
 		if rec, _ := l.registry.get(s.Rec.Home); l.registry.has(s.Rec.Home) && rec.Quarantine == nil {
+			s.Rec.Baseline, s.Rec.Tree = rec.Baseline, rec.Tree
 			if launched, err := s.hasLaunched(ctx); err != nil {
 				return events.SpawnResult{}, err
 			} else if launched || req.NoLaunch {
@@ -150,7 +159,7 @@ func (s *spawn) rollBack(ctx context.Context, begun []step, cause *events.Error)
 		cause.Message += ", and what had changed is in " + saved.Path
 	}
 	if len(s.Warnings) > 0 {
-		cause.WithDetails(map[string][]string{"warnings": s.Warnings})
+		return cause.WithDetails(map[string][]string{"warnings": s.Warnings})
 	}
 	return cause
 }

@@ -36,7 +36,7 @@ func (s *spawn) check(ctx context.Context, mayCreate bool) (err error) {
 			return err
 		}
 	}
-	if s.plan, err = client.Ask(ctx, s.Client, events.PlanSpawn, s.req); err != nil {
+	if s.plan, err = client.Ask(ctx, s.Client, events.PlanSpawn, s.req, client.WithEnv(s.callerEnv)); err != nil {
 		return err
 	}
 	s.draft = s.draftRecord()
@@ -169,7 +169,7 @@ func (s *spawn) checkWork(ctx context.Context) (err error) {
 	if rec.Tree, found = git.Find(rec.WorkDir); !found || !files.IsDir(rec.WorkDir) {
 		return events.Errorf(events.CodeNoRepository, "%s is not in a git work tree", rec.WorkDir).WithRemedy("name one, or use --work worktree")
 	}
-	rec.Branch, err = s.git.On(rec.Tree.GitDir, "").Run(ctx, "branch", "--show-current")
+	rec.Branch, err = s.git.In(rec.Tree.Top).Run(ctx, "branch", "--show-current")
 	return err
 }
 

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -8,9 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/git"
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/proc"
 	"oats.example/oats/pkg/client"
@@ -46,7 +46,7 @@ func (s *spawn) forget(ctx context.Context) error {
 	return s.release(ctx)
 }
 
-// makeHome makes the work tree, the home's files and the terminal side by side.
+// makeHome writes the home's files, and begins on its work tree and its terminal.
 func (s *spawn) makeHome(ctx context.Context) error {
 	if err := errors.Join(layout.Hide(s.Rec.agentDir()), os.MkdirAll(filepath.Dir(s.Rec.Home), 0o777)); err != nil {
 		return err
@@ -55,16 +55,17 @@ func (s *spawn) makeHome(ctx context.Context) error {
 		s.NotOurs.Home, s.NotOurs.Branch = true, true
 		return errors.Join(err, s.journal())
 	}
-	var side errgroup.Group
 	home, ref := s.Rec.Home, s.Rec.ref()
-	side.Go(func() error { return furnish(home, s.plan) })
 	if !s.req.NoLaunch {
-		side.Go(func() error {
+		s.background.Go(func() error {
 			_, err := client.Ask(ctx, s.Client, events.OpenSession, ref)
 			return err
 		})
 	}
-	return errors.Join(s.makeWork(ctx), side.Wait())
+	if !s.Rec.ownsTree() {
+		return errors.Join(os.Symlink(s.Rec.WorkDir, s.Rec.work()), furnish(home, s.plan))
+	}
+	return cmp.Or(s.addWorktree(ctx), furnish(home, s.plan))
 }
 
 // furnish writes the generated files. They need no sync: a home that a crash
@@ -85,26 +86,38 @@ func furnish(home string, plan events.Plan) error {
 	return err
 }
 
-func (s *spawn) makeWork(ctx context.Context) error {
-	rec := &s.Rec
-	if !rec.ownsTree() {
-		return os.Symlink(rec.WorkDir, rec.work())
-	}
-	tree, err := s.repos.Add(ctx, s.git, s.from, rec.work(), rec.Branch, rec.Base.Commit)
+func (s *spawn) addWorktree(ctx context.Context) error {
+	commit := s.Rec.Base.Commit
+	err := s.repos.Add(ctx, s.git, s.from, s.Rec.work(), s.Rec.Branch, commit, func(tree git.Tree) {
+		s.Rec.Tree = tree
+		s.background.Go(func() error { return worktree.Checkout(ctx, s.git, tree, commit) })
+	})
 	if s.NotOurs.Branch = errors.Is(err, worktree.ErrBranchTaken); s.NotOurs.Branch {
 		return errors.Join(err, s.journal())
 	} else if err != nil {
 		return err
 	}
-	rec.Tree = tree
-	if err := errors.Join(worktree.Checkout(ctx, s.git, tree), tree.KeepHeadLog()); err != nil {
-		return err
-	}
+	return s.Rec.Tree.KeepHeadLog()
+}
+
+func (s *spawn) hasCheckoutHook() bool {
+	_, executable := s.env.LookPath(s.start.Hook)
+	return executable
+}
+
+func (s *spawn) runsForeignCode() bool {
+	return s.hasCheckoutHook() || s.plan.Setup != nil || len(s.draft.hooks(events.HookSpawn)) > 0
+}
+
+func (s *spawn) finishCheckout(ctx context.Context) error {
+	s.call.StepAside() // A large repository takes its time, and must not hold up the others.
+	err := s.background.Wait()
 	// `git worktree add` would run the user's own hook, and so do we.
-	if _, executable := s.env.LookPath(s.start.Hook); executable {
-		s.runScript(ctx, "git's post-checkout hook", proc.Script(s.start.Hook, strings.Repeat("0", len(rec.Base.Commit)), rec.Base.Commit, "1"))
+	if err == nil && s.hasCheckoutHook() {
+		commit := s.Rec.Base.Commit
+		s.runScript(ctx, "git's post-checkout hook", proc.Script(s.start.Hook, strings.Repeat("0", len(commit)), commit, "1"))
 	}
-	return nil
+	return err
 }
 
 func (s *spawn) runSetup(ctx context.Context) error {
@@ -114,7 +127,6 @@ func (s *spawn) runSetup(ctx context.Context) error {
 
 // runScript runs a program in the new worktree. Its failure is a warning.
 func (s *spawn) runScript(ctx context.Context, what string, argv []string) {
-	s.ranForeignCode = true
 	env := s.env.With(map[string]string{"PWD": s.Rec.work(), "OATS_INSTANCE": s.Rec.name(), "OATS_INSTANCE_HOME": s.Rec.Home, "OATS_REPO": s.Rec.Repo})
 	err := s.registry.callOut(s.call, s.Rec.Home, func() error {
 		_, err := proc.Run(ctx, proc.Cmd{Argv: argv, Dir: s.Rec.work(), Env: env, Timeout: setupTimeout})
@@ -131,14 +143,15 @@ func (s *spawn) removeHome(ctx context.Context) error {
 	if s.NotOurs.Home {
 		return nil
 	}
+	_ = s.background.Wait() // Whatever it says, the spawn has failed already.
 	_, err := s.mendLineage(ctx, s.Rec)
-	if s.ranForeignCode {
+	if s.runsForeignCode() {
 		err = errors.Join(err, s.call.EndSubprocesses())
 	}
 	if tree, found := worktree.Find(s.Rec.Tree.Common, s.Rec.work()); s.Rec.ownsTree() && found {
 		s.Rec.Tree = tree
 	}
-	if err == nil && s.Rec.Baseline != nil {
+	if err == nil && s.registry.has(s.Rec.Home) {
 		err = s.clear(ctx, s.Rec.subject())
 	} else if err == nil {
 		err = s.discard(s.Rec.Home)

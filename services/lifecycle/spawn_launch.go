@@ -28,7 +28,6 @@ func (s *spawn) runSpawnHooks(ctx context.Context) (required error) {
 		return err
 	}
 	for _, hook := range s.Rec.hooks(events.HookSpawn) {
-		s.ranForeignCode = true
 		var fatal error
 		err := s.call.Step("spawn hook "+hook.ID, func() (err error) {
 			err, fatal = s.runSpawnHook(ctx, hook)
@@ -77,8 +76,8 @@ func (s *spawn) runSpawnHook(ctx context.Context, hook events.BoundHook) (failur
 	return nil, fatal
 }
 
-// writeRecord makes the instance complete. Whatever changes after its baseline is someone's work.
-func (s *spawn) writeRecord(ctx context.Context) error {
+// writeBriefing writes the last of the home. Whatever changes after its baseline is someone's work.
+func (s *spawn) writeBriefing(ctx context.Context) error {
 	rec := &s.Rec
 	launch, err := client.Ask(ctx, s.Client, events.PrepareLaunch, s.launchSpec(*rec))
 	if err != nil {
@@ -88,19 +87,19 @@ func (s *spawn) writeRecord(ctx context.Context) error {
 	if err := os.WriteFile(filepath.Join(rec.Home, layout.Task), []byte(briefing(*rec, s.briefs, s.req.Task)), 0o666); err != nil {
 		return err
 	}
-	baseline, err := unsaved.Take(ctx, s.git, rec.subject(), s.ranForeignCode)
-	if err != nil {
+	if rec.Baseline, err = unsaved.Take(ctx, s.git, rec.subject(), s.runsForeignCode()); err != nil {
 		return err
 	}
-	rec.Baseline = baseline
-	if err := cmp.Or(s.journal(), files.WriteJSON(filepath.Join(rec.Home, layout.Record), rec.Instance)); err != nil {
-		return err
-	}
-	if err := s.watch(context.WithoutCancel(ctx), *rec, rec.ownsTree()); err != nil {
+	if err := s.watch(ctx, *rec); err != nil {
 		s.warn("commits in its tree may go unnoticed: %v", err)
 	}
-	return s.registry.save(*rec)
+	// Our record is the synced copy of this file.
+	text, err := files.JSON(rec.Instance)
+	return errors.Join(err, os.WriteFile(filepath.Join(rec.Home, layout.Record), text, 0o666))
 }
+
+// storeRecord makes the instance complete.
+func (s *spawn) storeRecord(context.Context) error { return s.registry.save(s.Rec) }
 
 func briefing(rec record, briefs []string, task string) string {
 	tree := rec.Work + ", " + rec.WorkDir

@@ -90,7 +90,7 @@ func (ss *sessions) mark(spec events.LaunchSpec) string {
 // open starts a holder ahead of the launch, while the work tree is being made.
 func (ss *sessions) open(ctx context.Context, _ *service.Call, ref events.Ref) (events.None, error) {
 	_, err := ss.ensureHolder(ctx, ref.Home, "")
-	return events.None{}, err
+	return events.None{}, errors.Join(err, ss.linkKernel(ref.Home))
 }
 
 // ensureHolder returns the session that a launch should use: one that waits,
@@ -111,7 +111,7 @@ func (ss *sessions) ensureHolder(ctx context.Context, home, launchID string) (*s
 			return nil, err
 		}
 	}
-	conn, err := holder.Start(ss.Program, dir)
+	conn, err := holder.Start(ss.Program, ss.Dir, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +132,11 @@ func (ss *sessions) start(ctx context.Context, _ *service.Call, spec events.Laun
 	if err != nil {
 		return events.Session{}, err
 	}
-	if err := ss.furnish(s.dir, spec); err != nil {
+	// The hooks' variables are kept where no recovery takes them.
+	if err = ss.linkKernel(spec.Home); err == nil && len(spec.HookEnv) > 0 {
+		err = stored.Save(s.dir.File("hook-env.json"), spec.HookEnv)
+	}
+	if err != nil {
 		return events.Session{}, err
 	}
 	if s.asked.CompareAndSwap(false, true) {
@@ -155,11 +159,11 @@ func (ss *sessions) start(ctx context.Context, _ *service.Call, spec events.Laun
 	return state, events.Errorf(events.CodeSessionRunning, "%s has a session already", spec.Instance).WithRemedy("retire it first")
 }
 
-// furnish links this kernel into the home, and keeps the hooks' variables where no recovery takes them.
-func (ss *sessions) furnish(dir holder.Dir, spec events.LaunchSpec) error {
-	link := filepath.Join(spec.Home, layout.Bin, "oats")
-	if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o777), files.Remove(link), os.Symlink(ss.Program, link)); err != nil || len(spec.HookEnv) == 0 {
-		return err
+// linkKernel makes `oats`, on the agent's PATH, this very program.
+func (ss *sessions) linkKernel(home string) error {
+	link := filepath.Join(home, layout.Bin, "oats")
+	if target, _ := os.Readlink(link); target == ss.Program {
+		return nil
 	}
-	return stored.Save(dir.File("hook-env.json"), spec.HookEnv)
+	return errors.Join(os.MkdirAll(filepath.Dir(link), 0o777), files.Remove(link), os.Symlink(ss.Program, link))
 }

@@ -25,20 +25,24 @@ type session struct {
 	conn *holder.Conn
 	// asked is set once a launch has been sent, by this daemon or perhaps by an earlier one.
 	asked atomic.Bool
-	// known is closed by the first word on the launch; gone, when the holder has ended.
-	known, gone chan struct{}
-	failures    chan string
-	report      atomic.Pointer[holder.Report]
+	// known is closed by the first word on the launch; swept, when no process of
+	// the session is left; gone, when the holder has ended and all is announced.
+	known, swept, gone chan struct{}
+	failures           chan string
+	report             atomic.Pointer[holder.Report]
 }
 
 func (ss *sessions) follow(ctx context.Context, dir holder.Dir, conn *holder.Conn, adopted bool) *session {
-	s := &session{dir: dir, conn: conn, known: make(chan struct{}), gone: make(chan struct{}), failures: make(chan string, 1)}
+	s := &session{dir: dir, conn: conn, known: make(chan struct{}), swept: make(chan struct{}), gone: make(chan struct{}), failures: make(chan string, 1)}
 	s.asked.Store(adopted)
 	s.report.Store(&holder.Report{})
-	known := sync.OnceFunc(func() { close(s.known) })
+	known, swept := sync.OnceFunc(func() { close(s.known) }), sync.OnceFunc(func() { close(s.swept) })
 	take := func(report holder.Report) {
 		s.report.Store(&report)
 		known()
+		if report.Swept {
+			swept()
+		}
 		ss.announce(ctx, dir, report.Record, adopted)
 	}
 	go func() {
@@ -143,6 +147,7 @@ func (s *session) stop(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
 	select {
+	case <-s.swept:
 	case <-s.gone:
 	case failure := <-s.failures:
 		return errors.New(failure)

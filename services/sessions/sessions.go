@@ -90,10 +90,15 @@ func (ss *sessions) anyRunning() bool {
 	return false
 }
 
-func (ss *sessions) list(_ context.Context, _ *service.Call, refs []events.SessionRef) ([]events.Session, error) {
+func (ss *sessions) list(ctx context.Context, _ *service.Call, refs []events.SessionRef) ([]events.Session, error) {
 	states := make([]events.Session, len(refs))
+	foreign := foreignSessions{}
 	for i, ref := range refs {
-		states[i] = ss.find(ref.Home).state()
+		if s := ss.find(ref.Home); s != nil || ref.Foreign == nil {
+			states[i] = s.state()
+		} else {
+			states[i] = foreign.state(ctx, ref)
+		}
 	}
 	return states, nil
 }
@@ -116,20 +121,27 @@ func (ss *sessions) output(_ context.Context, _ *service.Call, req events.Output
 	return out, err
 }
 
-// stop returns once no process of the session is left and its exit has been published.
+// stop returns once no process of the session is left and, if it is to be forgotten, its exit has been published.
 func (ss *sessions) stop(ctx context.Context, _ *service.Call, req events.StopRequest) (events.Session, error) {
 	s := ss.find(req.Home)
+	var err error
 	if s != nil {
-		if err := s.stop(ctx); err != nil {
-			return s.state(), events.Errorf(events.CodeQuiesceFailed, "cannot stop the session of %s: %v", req.Instance, err).
-				WithRemedy("end that process, then try again")
-		}
+		err = s.stop(ctx)
+	} else if req.Foreign != nil {
+		err = foreignSessions{}.stop(ctx, req.SessionRef)
+	}
+	if err != nil {
+		return s.state(), events.Errorf(events.CodeQuiesceFailed, "cannot stop the session of %s: %v", req.Instance, err).
+			WithRemedy("end it yourself, then try again; `oats retire --force` goes on without")
 	}
 	if !req.Forget {
 		return s.state(), nil
 	}
+	if s != nil {
+		<-s.gone
+	}
 	ss.mu.Lock()
-	defer ss.mu.Unlock()
 	delete(ss.all, ss.dirOf(req.Home))
+	ss.mu.Unlock()
 	return s.state(), files.RemoveTree(string(ss.dirOf(req.Home)))
 }

@@ -102,9 +102,9 @@ func (w *Watcher) file(tree git.Tree) string {
 }
 
 // Watch starts to watch a tree, from where it left off if it has been here
-// before. Of a tree that is not fresh from `git worktree add`, the commits
-// made so far are passed over.
-func (w *Watcher) Watch(ctx context.Context, tree git.Tree, fresh bool) error {
+// before. madeBy is the id of the spawn that made the tree. Of any other tree,
+// the commits made so far are passed over.
+func (w *Watcher) Watch(ctx context.Context, tree git.Tree, madeBy string) error {
 	t := &watched{tree: tree, due: make(chan struct{}, 1)}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -118,19 +118,22 @@ func (w *Watcher) Watch(ctx context.Context, tree git.Tree, fresh bool) error {
 		return nil
 	}
 	err := errors.Join(tree.KeepHeadLog(), w.notify.Add(filepath.Dir(tree.HeadLog())))
-	var loadErr error
-	if t.cursor, loadErr = stored.Load[cursor](w.file(tree)); loadErr == nil && !fresh {
-		w.schedule(ctx, t)
-		return err
-	}
-	t.cursor = cursor{Nonce: events.NewID(), Stamp: tree.HeadStamp()}
-	if !fresh {
+	saved, loadErr := stored.Load[cursor](w.file(tree))
+	switch {
+	case loadErr == nil && (madeBy == "" || madeBy == saved.Nonce):
+		t.cursor = saved
+	case madeBy != "":
+		t.cursor = cursor{Nonce: madeBy}
+	default:
+		t.cursor = cursor{Nonce: events.NewID(), Stamp: tree.HeadStamp()}
 		moves, movesErr := w.git.Moves(ctx, tree, 1)
-		if err = errors.Join(err, movesErr); len(moves) > 0 {
+		if len(moves) > 0 {
 			t.cursor.Last = moves[0]
 		}
+		err = errors.Join(err, movesErr, stored.Save(w.file(tree), t.cursor))
 	}
-	return errors.Join(err, stored.Save(w.file(tree), t.cursor))
+	w.schedule(ctx, t)
+	return err
 }
 
 // Forget stops watching a tree for good.
@@ -197,11 +200,11 @@ func (w *Watcher) Report(ctx context.Context, tree git.Tree, move git.Move, caus
 	return false, w.deliver(ctx, t, []git.Move{move}, cause, t.cursor.Stamp, t.cursor.Last)
 }
 
-func (t *watched) id(commit string) string { return events.Key(t.cursor.Nonce + commit) }
+func (t *watched) id(commit string) string { return events.Key(t.cursor.Nonce + t.tree.Top + commit) }
 
 func (w *Watcher) scan(ctx context.Context, t *watched) error {
 	stamp := t.tree.HeadStamp()
-	if t.closed || stamp == t.cursor.Stamp || stamp == "" {
+	if t.closed || stamp == t.cursor.Stamp || stamp == git.Unmoved || stamp == "" {
 		return nil
 	}
 	w.scans <- struct{}{}

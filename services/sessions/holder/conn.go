@@ -12,6 +12,7 @@ import (
 
 	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/socket"
+	"oats.example/oats/internal/statedir"
 	"oats.example/oats/pkg/events"
 )
 
@@ -35,7 +36,7 @@ func Dial(dir Dir) (*Conn, error) {
 
 // Start starts a holder that waits for [Conn.Launch]. If the connection closes
 // first, the holder exits.
-func Start(program string, dir Dir) (*Conn, error) {
+func Start(program string, state statedir.Dir, dir Dir) (*Conn, error) {
 	if err := os.MkdirAll(string(dir), 0o700); err != nil {
 		return nil, err
 	}
@@ -64,7 +65,7 @@ func Start(program string, dir Dir) (*Conn, error) {
 	}
 	cmd := exec.Command(program, Command, string(dir)) //nolint:noctx // It outlives the daemon.
 	cmd.Dir, cmd.ExtraFiles = "/", []*os.File{lock, listening}
-	cmd.Env = environ.Env(os.Environ()).Scrubbed().With(map[string]string{environ.Detached: "holder"})
+	cmd.Env = environ.Env(os.Environ()).Scrubbed().With(map[string]string{environ.Detached: "holder", statedir.Variable: string(state)})
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the terminal holder: %w", err), conn.Close())

@@ -15,6 +15,7 @@ import (
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/proc"
+	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
 )
 
@@ -56,6 +57,9 @@ func Main(dir Dir) error {
 	if err != nil {
 		return err
 	}
+	// The JSON codecs are slow on first use, and now is when there is time to spare.
+	_, _ = stored.Encode(Report{})
+	_, _ = json.Marshal(request{})
 	requests := json.NewDecoder(first)
 	var opening request
 	if requests.Decode(&opening) != nil || opening.Launch == nil {

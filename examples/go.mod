@@ -1,0 +1,3 @@
+module oats.example/examples
+
+go 1.26.0
