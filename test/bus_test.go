@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,13 +16,13 @@ import (
 )
 
 // background starts a program whose output goes to a file. The sandbox ends it.
-func (w *world) background(env []string, name string, args ...string) (cmd *exec.Cmd, output func() string) {
+func (w *world) background(name string, args ...string) (cmd *exec.Cmd, output func() string) {
 	w.t.Helper()
 	log, err := os.CreateTemp(w.Dir, "output")
 	w.check(err)
 	defer log.Close()
 	cmd = w.Command(w.repo, name, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = slices.Concat(cmd.Env, env), log, log
+	cmd.Stdout, cmd.Stderr = log, log
 	w.check(cmd.Start())
 	w.t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	return cmd, func() string { return w.read(log.Name()) }
@@ -51,8 +50,8 @@ func TestStockClientSpawnsByTheDocs(t *testing.T) {
 	w.need("nats")
 	block := regexp.MustCompile("(?s)## Spawn with a stock client.*?```sh\n(.*?)```").FindStringSubmatch(w.read("../docs/events.md"))
 	observer := w.oats("bus", "url", "--observer")
-	_, live := w.background(nil, "nats", "--server", observer, "sub", "oats.live.>")
-	_, everything := w.background(nil, "nats", "--server", w.oats("bus", "url"), "sub", ">")
+	_, live := w.background("nats", "--server", observer, "sub", "oats.live.>")
+	_, everything := w.background("nats", "--server", w.oats("bus", "url"), "sub", ">")
 	w.until("both listen", func() bool {
 		_, _ = w.Run(w.repo, "oats", "spawn", "nobody")
 		return strings.Contains(live(), "oats.receipt") && strings.Contains(everything(), "oats.receipt")
@@ -140,7 +139,7 @@ func TestExampleIntegrationMissesNothingWhileDown(t *testing.T) {
 	w := newWorld(t)
 	react := filepath.Join(w.Bin, "react")
 	w.check(build(react, "../examples/react"))
-	first, output := w.background(nil, react)
+	first, output := w.background(react)
 	w.spawn("--purpose", "one")
 	w.shows(output, "dev-one started on pi")
 	w.check(first.Process.Signal(syscall.SIGTERM))
@@ -149,7 +148,7 @@ func TestExampleIntegrationMissesNothingWhileDown(t *testing.T) {
 	commit := w.commit(w.spawn("--purpose", "two").Home+"/work", "While down")
 	w.oats("retire", "dev-two")
 	w.oats("daemon", "stop")
-	_, output = w.background(nil, react)
+	_, output = w.background(react)
 	w.shows(output, "dev-two retired")
 	want := fmt.Sprintf("dev-two started on pi\ndev-two committed %.8s \"While down\"\ndev-two retired; unsaved work: false\n", commit)
 	if output() != want {
@@ -160,10 +159,10 @@ func TestExampleIntegrationMissesNothingWhileDown(t *testing.T) {
 func TestEachServiceInItsOwnProcess(t *testing.T) {
 	w := newWorld(t)
 	w.withHooks(`"spawn": "hook.sh", "post-commit": "hook.sh", "retire": "hook.sh"`, "oats status >/dev/null && echo $OATS_EVENT >>\"$HOME/hooks\"")
-	host, _ := w.background(nil, "oats", "daemon", "run", "--only", "bus")
+	host, _ := w.background("oats", "daemon", "run", "--only", "bus")
 	w.until("the bus is up", func() bool { return answer[events.DaemonStatus](w, "daemon", "status").Running })
 	for _, service := range events.Services() {
-		w.background(nil, "oats", "daemon", "run", "--only", service)
+		w.background("oats", "daemon", "run", "--only", service)
 	}
 	w.oats("trust", "--all")
 	spawned := w.spawn()

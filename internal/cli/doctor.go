@@ -79,13 +79,18 @@ func (a *app) printHost(d events.DoctorResult) {
 	}
 	a.out.facts(facts...)
 	a.out.line("\n%s %s", strong("Withheld from agents"), faint("(inherit-env in oats-config.yaml passes one on)"))
-	a.out.line("  %s\n", cmp.Or(strings.Join(d.Withheld, " "), "nothing"))
-	if len(d.Problems) == 0 {
-		a.out.line("%s", good("No problems found."))
-		return
+	a.out.line("  %s", cmp.Or(strings.Join(d.Withheld, " "), "nothing"))
+	a.printProblems("Leftovers", d.Leftovers)
+	if a.printProblems("Problems", d.Problems); len(d.Problems) == 0 {
+		a.out.line("\n%s", good("No problems found."))
 	}
-	a.out.line("%s", strong("Problems"))
-	for _, problem := range d.Problems {
-		a.out.line("  %s %s\n    %s", problem.Message, bad("["+string(problem.Code)+"]"), problem.Remedy)
+}
+
+func (a *app) printProblems(title string, problems []events.Problem) {
+	if len(problems) > 0 {
+		a.out.line("\n%s", strong(title))
+	}
+	for _, problem := range problems {
+		a.out.line("  %s %s\n    %s", problem.Message, faint("["+string(problem.Code)+"]"), problem.Remedy)
 	}
 }

@@ -103,6 +103,9 @@ func describeEvent(m events.Message) (what styled, detail string) {
 			return good("retired"), "unsaved work is in " + e.WorkRecovery.Path
 		}
 		return good("retired"), "nothing was unsaved"
+	case events.TypeLanded:
+		e, _ := events.Data[events.Landed](m)
+		return good("landed"), fmt.Sprintf("%s in %s, now at %.8s", e.Branch, e.Into, e.Commit)
 	case events.TypeSessionState:
 		e, _ := events.Data[events.SessionChanged](m)
 		return faint("session"), sessionState(events.Session{State: e.State, Running: e.Running}).text

@@ -152,7 +152,9 @@ func (a *app) replayCommand() *cobra.Command {
 // printResult prints what the command itself would have.
 func (a *app) printResult(r events.Receipt) error {
 	switch r.Command {
-	case events.Spawn.Name:
+	case events.Land.Name:
+		return printAs(r, a.printLanded)
+	case events.Spawn.Name, events.Restore.Name:
 		return printAs(r, a.printSpawned)
 	case events.Retire.Name:
 		return printAs(r, a.printRetired)

@@ -3,18 +3,21 @@ package cli
 import (
 	"cmp"
 	"context"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/shell"
 	"oats.example/oats/pkg/events"
 )
 
 type retireOptions struct {
 	events.RetireRequest
-	home string
-	self bool
+	home         string
+	self, dryRun bool
 }
 
 func (a *app) retireCommand() *cobra.Command {
@@ -25,6 +28,7 @@ func (a *app) retireCommand() *cobra.Command {
 		Long: "Stop an instance and remove its home and worktree. Its branch stays. Whatever is\n" +
 			"not committed there is first moved to a recovery, and no flag changes that.",
 		Example: `  oats retire dev-login
+  oats retire dev-login --dry-run
   oats retire dev-login --delete-branch
   oats retire --self        # from inside an instance`,
 		Args: arguments(0, 1, ""), ValidArgsFunction: a.completeNames(true),
@@ -45,6 +49,7 @@ func (a *app) retireCommand() *cobra.Command {
 	f.BoolVar(&o.KeepDir, "keep-dir", false, "keep the home, and remove only the worktree")
 	f.BoolVar(&o.Cascade, "cascade", false, "first retire the instances attached to its tree")
 	f.BoolVar(&o.Force, "force", false, "go on when a retire hook or other clean-up fails")
+	f.BoolVar(&o.dryRun, "dry-run", false, "show what would be stopped, saved and removed, and do nothing")
 	return cmd
 }
 
@@ -58,7 +63,7 @@ func (a *app) checkSelf(o *retireOptions) error {
 		return events.Errorf(events.CodeBadArgs, "--self works only inside an instance").WithRemedy("name the instance, and leave out --self")
 	case o.self && !own:
 		return events.Errorf(events.CodeBadArgs, "--self is for %s, the instance that this runs in", name).WithRemedy("leave it out to retire another")
-	case own && !o.self:
+	case own && !o.self && !o.dryRun:
 		return events.Errorf(events.CodeBadArgs, "%s is the instance that this runs in", name).WithRemedy("add --self to end your own session")
 	case own:
 		o.Instance, o.Home = name, home
@@ -70,7 +75,9 @@ func (a *app) retire(ctx context.Context, o *retireOptions) error {
 	if err := a.checkSelf(o); err != nil {
 		return err
 	}
-	if o.self {
+	if o.dryRun {
+		return a.previewRetire(ctx, o.RetireRequest)
+	} else if o.self {
 		deferred, err := do(ctx, a, events.RetireSelf, o.RetireRequest)
 		if err != nil {
 			return err
@@ -106,7 +113,31 @@ func (a *app) printRetired(r events.RetireResult) {
 		facts = append(facts, "home", "kept; retire it again to remove it")
 	}
 	if r.WorkRecovery != nil {
-		facts = append(facts, "unsaved", strings.Join(r.WorkRecovery.Classes, "; "), "saved in", r.WorkRecovery.Path)
+		facts = append(facts, "unsaved", strings.Join(r.WorkRecovery.Classes, "; "), "saved in", r.WorkRecovery.Path,
+			"restore", shell.Join("oats", "recover", "restore", filepath.Base(r.WorkRecovery.Path)))
 	}
 	a.out.facts(append(facts, "relinked", join(r.Relinked, func(l events.Relink) string { return l.Instance }))...)
+}
+
+func (a *app) previewRetire(ctx context.Context, req events.RetireRequest) error {
+	p, err := ask(ctx, a, events.PreviewRetire, req)
+	if err != nil {
+		return err
+	} else if a.json {
+		return a.bare(p)
+	}
+	when := func(holds bool, text string) []string {
+		if holds {
+			return []string{text}
+		}
+		return nil
+	}
+	branch := "the branch " + p.Branch
+	a.out.line("Would retire %s. Nothing was changed.", strong(p.Instance))
+	a.out.facts(
+		"first", strings.Join(p.Cascade, ", "), "stop", strings.Join(when(p.StopsSession, "its running session"), ""),
+		"hooks", strings.Join(p.Hooks, ", "), "save", cmp.Or(strings.Join(p.Classes, "; "), "nothing is unsaved now"),
+		"remove", strings.Join(slices.Concat(when(p.RemovesDir, p.Home), when(p.RemovesWorktree, "its worktree"), when(p.DeletesBranch, branch)), ", "),
+		"keep", strings.Join(slices.Concat(when(!p.RemovesDir, p.Home), when(p.Branch != "" && !p.DeletesBranch, branch)), ", "))
+	return nil
 }

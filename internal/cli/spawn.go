@@ -11,10 +11,6 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
-func (a *app) agentCommands() []*cobra.Command {
-	return []*cobra.Command{a.runCommand(), a.spawnCommand(), a.statusCommand(), a.retireCommand()}
-}
-
 // spawnOptions are the flags of spawn and run.
 type spawnOptions struct {
 	events.SpawnRequest

@@ -15,7 +15,9 @@ import (
 type Copy struct {
 	// Link makes hard links wherever the file system allows.
 	Link bool
-	// Verify syncs each copy, reads it back and compares it.
+	// Times keeps each file's time of modification.
+	Times bool
+	// Verify keeps times too. It syncs each copy, reads it back and compares it.
 	Verify bool
 	// Skip leaves out the entry at a relative path, and all below it.
 	Skip func(rel string) bool
@@ -89,13 +91,13 @@ func (c Copy) file(from, to string) (err error) {
 	if _, err := io.Copy(target, source); err != nil {
 		return err
 	}
-	if err := target.Chmod(info.Mode().Perm()); err != nil || !c.Verify {
+	if err = target.Chmod(info.Mode().Perm()); err == nil && (c.Times || c.Verify) {
+		err = os.Chtimes(to, info.ModTime(), info.ModTime())
+	}
+	if err != nil || !c.Verify {
 		return err
 	}
-	if err := errors.Join(os.Chtimes(to, info.ModTime(), info.ModTime()), target.Sync()); err != nil {
-		return err
-	}
-	return compare(source, target)
+	return errors.Join(target.Sync(), compare(source, target))
 }
 
 func compare(source, target *os.File) error {

@@ -25,6 +25,12 @@ type Tree struct {
 // Linked reports whether `git worktree add` made the tree.
 func (t Tree) Linked() bool { return t.GitDir != t.Common }
 
+// InProgress reports whether a merge, rebase or the like has been begun in the tree and not ended.
+func (t Tree) InProgress() bool {
+	return slices.ContainsFunc([]string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG", "rebase-merge", "rebase-apply", "sequencer"},
+		func(name string) bool { return files.Exists(filepath.Join(t.GitDir, name)) })
+}
+
 // Find returns the work tree that holds the canonical path dir.
 func Find(dir string) (Tree, bool) {
 	for at := range files.Upward(dir) {

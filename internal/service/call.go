@@ -47,6 +47,9 @@ func (s *Service) newCall(name string, m events.Message) *Call {
 // About names the instance that the receipt is about.
 func (c *Call) About(ref events.Ref) { c.about = ref }
 
+// Started returns when the command was first taken up.
+func (c *Call) Started() time.Time { return c.started }
+
 // Digest identifies the command's request, whatever its id.
 func (c *Call) Digest() string { return c.digest }
 

@@ -13,6 +13,8 @@ type DoctorResult struct {
 	Harnesses []Harness `json:"harnesses"`
 	// Withheld names the caller's variables that no agent would get.
 	Withheld []string `json:"withheldEnv"`
+	// Leftovers do no harm, and can be cleared away.
+	Leftovers []Problem `json:"leftovers"`
 }
 
 // Diagnosis is the resolver's part of a [DoctorResult].

@@ -18,6 +18,9 @@ const (
 	CodeBadArgs        Code = "E_BAD_ARGS"
 	CodeUnknownCommand Code = "E_UNKNOWN_COMMAND"
 	CodeInternal       Code = "E_INTERNAL"
+	CodeDamaged        Code = "E_DAMAGED"
+	CodeStaleRecord    Code = "E_STALE_RECORD"
+	CodeLeftover       Code = "E_LEFTOVER"
 	CodeNewerFormat    Code = "E_NEWER_FORMAT"
 
 	CodeDaemon          Code = "E_DAEMON_UNAVAILABLE"

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
@@ -23,7 +24,7 @@ func errBusy(c *claim) error {
 
 // hold claims a home until the call is settled. The caller holds r.mu.
 func (r *registry) hold(call *service.Call, command string, rec record) {
-	c := &claim{command: command, rec: rec, released: make(chan struct{})}
+	c := &claim{command: command, since: call.Started(), rec: rec, released: make(chan struct{})}
 	r.claims[rec.Home] = c
 	call.OnSettled(func() {
 		r.mu.Lock()
@@ -108,6 +109,19 @@ func (r *registry) busy(home string) string {
 		return c.command
 	}
 	return ""
+}
+
+// saving reports whether a recovery may still be in the making: a command that
+// began before it has claimed an instance of its name.
+func (r *registry) saving(id string, created time.Time) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range r.claims {
+		if strings.HasPrefix(id, c.rec.name()+"-") && !created.Before(c.since) {
+			return true
+		}
+	}
+	return false
 }
 
 // borrowers returns the instances that work in the home of owner.

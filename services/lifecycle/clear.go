@@ -32,8 +32,7 @@ func (j *job) clear(ctx context.Context, s unsaved.Subject) error {
 		return nil
 	}
 	if j.Findings = unsaved.Find(ctx, j.git, s); len(j.Findings.Classes) > 0 {
-		manifest := recovery.Manifest{Instance: j.Rec.name(), Agent: j.Rec.Agent, Root: j.Rec.Root, Repo: j.Rec.Repo, Work: j.Rec.Work, Branch: j.Rec.Branch}
-		j.Saving = recovery.Plan(j.Dir.Recoveries(), manifest, s, j.Findings)
+		j.Saving = recovery.Plan(j.Dir.Recoveries(), j.Rec.manifest(), s, j.Findings)
 		err := j.journal()
 		if err == nil {
 			err = j.call.Step("save work", func() error { return j.Saving.Commit(ctx, j.git) })
@@ -67,7 +66,11 @@ func (j *job) discard(path string) error {
 		j.call.OnSettled(func() { j.deleteLater(trash) })
 		return nil
 	}
-	// On another file system it is deleted where it is, under a name that is never an instance's.
+	return deleteInPlace(path)
+}
+
+// deleteInPlace first gives a directory a name that nothing lists, so that it is never seen in part.
+func deleteInPlace(path string) error {
 	aside := filepath.Join(filepath.Dir(path), ".oats-trash-"+events.Key(path))
 	if err := files.RemoveTree(aside); err != nil {
 		return err

@@ -33,5 +33,7 @@ func (l *lifecycle) doctor(ctx context.Context, call *service.Call, req events.D
 	if _, found := env.LookPath("git"); !found {
 		d.Problems = append(d.Problems, events.Problem{Code: events.CodeNoRepository, Message: "git is not on the PATH", Remedy: "install git 2.31 or later"})
 	}
+	audit := l.audit(ctx, req.Place)
+	d.Problems, d.Leftovers = append(d.Problems, audit.problems...), audit.leftovers
 	return d, nil
 }

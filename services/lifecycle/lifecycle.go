@@ -2,9 +2,10 @@
 // trees, records, lineage and saved work. Start with spawn.go and retire.go,
 // which each list their steps.
 //
-// It handles the commands spawn, retire, retire-self and commit, and the
-// queries status, locate, preview-spawn and doctor. It publishes
-// oats.instance.spawned, oats.instance.committed and oats.instance.retired.
+// It handles the commands spawn, retire, retire-self, commit, land, restore and
+// prune, and the queries status, locate, diff, recoveries, doctor,
+// preview-spawn and preview-retire. It publishes oats.instance.spawned,
+// committed, landed and retired.
 package lifecycle
 
 import (
@@ -15,7 +16,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/service"
+	"oats.example/oats/internal/turns"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/lifecycle/commits"
 	"oats.example/oats/services/lifecycle/worktree"
@@ -27,6 +30,8 @@ type lifecycle struct {
 	repos    worktree.Repos
 	commits  *commits.Watcher
 	lineage  sync.Mutex
+	// landings is keyed by repository and branch, and recoveries by path.
+	landings, recoveries turns.Turns
 }
 
 // Register puts the lifecycle service's handlers on s, and catches up with the instances that are there.
@@ -38,9 +43,15 @@ func Register(ctx context.Context, s *service.Service) (err error) {
 	})
 	service.Handle(s, events.RetireSelf, service.Handler[events.RetireRequest, events.DeferredRetire]{Run: l.retireSelf})
 	service.Handle(s, events.Commit, service.Handler[events.CommitRequest, events.CommitResult]{Run: l.reportCommit})
+	service.Handle(s, events.Land, service.Handler[events.LandRequest, events.LandResult]{Run: l.land, Recover: l.recoverLand})
+	service.Handle(s, events.Restore, service.Handler[events.RestoreRequest, events.SpawnResult]{Run: l.restore, Recover: l.recoverRestore})
+	service.Handle(s, events.Prune, service.Handler[events.RecoverySelection, events.RecoveryList]{Run: l.prune, Recover: l.recoverPrune})
 	service.Answer(s, events.Roster, l.status)
 	service.Answer(s, events.PreviewSpawn, l.previewSpawn)
 	service.Answer(s, events.Doctor, l.doctor)
+	service.Answer(s, events.PreviewRetire, l.previewRetire)
+	service.Answer(s, events.Diff, l.diff)
+	service.Answer(s, events.Recoveries, l.listRecoveries)
 	l.registerSession()
 
 	if l.registry, err = openRegistry(s.Dir.Records()); err != nil {
@@ -54,5 +65,6 @@ func Register(ctx context.Context, s *service.Service) (err error) {
 			s.Log.Warn("cannot watch for commits", zap.String("home", rec.Home), zap.Error(err))
 		}
 	}
-	return errors.Join(os.MkdirAll(s.Dir.Trash(), 0o700), l.emptyTrash())
+	scratch := s.Dir.Scratch(s.Name)
+	return errors.Join(files.RemoveTree(scratch), os.MkdirAll(scratch, 0o700), os.MkdirAll(s.Dir.Trash(), 0o700), l.emptyTrash())
 }

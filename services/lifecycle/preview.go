@@ -8,6 +8,7 @@ import (
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/lifecycle/unsaved"
 )
 
 // previewSpawn makes a spawn's checks and shows what would follow. It creates nothing.
@@ -34,5 +35,34 @@ func (l *lifecycle) previewSpawn(ctx context.Context, call *service.Call, req ev
 	}
 	var err error
 	preview.Launch, err = client.Ask(ctx, l.Client, events.PrepareLaunch, s.launchSpec(s.Rec))
+	return preview, err
+}
+
+// previewRetire makes a retire's checks and looks for unsaved work, while the agent goes on.
+func (l *lifecycle) previewRetire(ctx context.Context, call *service.Call, req events.RetireRequest) (events.RetirePreview, error) {
+	rec, err := l.find(ctx, req.Target)
+	if err == nil {
+		err = l.checkRetirable(ctx, rec, req)
+	}
+	if err != nil {
+		return events.RetirePreview{}, err
+	}
+	r := l.newRetire(call, req)
+	r.Rec = rec
+	r.pullEnv(ctx)
+	subject := r.subject()
+	preview := events.RetirePreview{
+		DryRun: true, Instance: rec.name(), Agent: rec.Agent, Home: rec.Home, Hooks: append([]string{}, rec.Owed...), Cascade: []string{},
+		Classes:    append([]string{}, unsaved.Find(ctx, r.git, subject).Classes...),
+		RemovesDir: !req.KeepDir, RemovesWorktree: rec.ownsTree(), DeletesBranch: subject.DeleteBranch != "",
+	}
+	if slices.Reverse(preview.Hooks); rec.ownsTree() {
+		preview.Branch = rec.Branch
+	}
+	for _, attached := range l.attachedTo(ctx, rec) {
+		preview.Cascade = append(preview.Cascade, attached.name())
+	}
+	sessions, err := client.Ask(ctx, l.Client, events.ListSessions, []events.SessionRef{rec.session()})
+	preview.StopsSession = err == nil && sessions[0].Running
 	return preview, err
 }

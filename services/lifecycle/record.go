@@ -11,6 +11,7 @@ import (
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/lifecycle/recovery"
 	"oats.example/oats/services/lifecycle/unsaved"
 )
 
@@ -79,6 +80,13 @@ func (r record) subject() unsaved.Subject {
 	return s
 }
 
+func (r record) manifest() recovery.Manifest {
+	return recovery.Manifest{
+		Instance: r.name(), Agent: r.Agent, Root: r.Root, Repo: r.Repo, Work: r.Work, Branch: r.Branch,
+		Runtime: r.Runtime, Model: r.Model, Base: r.Base, WorkDir: r.WorkDir, Parent: r.ParentInstance,
+	}
+}
+
 // borrows reports whether it works inside the home of owner.
 func (r record) borrows(owner record) bool {
 	return r.Home != owner.Home && !r.Retired && (files.Within(owner.Home, r.WorkDir) || files.Within(owner.Home, r.Home))
@@ -104,26 +112,4 @@ func readInstance(home string) (events.Instance, error) {
 	}
 	in.Instance, in.Home = filepath.Base(home), home
 	return in, err
-}
-
-// foreignRecord describes a home that OATS for Node made, or whose record is lost.
-func foreignRecord(root string, soul events.Soul, home string) record {
-	in, err := readInstance(home)
-	rec := record{Instance: in, Root: root, Foreign: true}
-	if err != nil {
-		rec.Agent, rec.Kind, rec.Unidentified = soul.Name, soul.Kind, err.Error()
-	}
-	// What is on the disk decides whether there is a worktree to take care of.
-	rec.WorkDir = files.Canonical(rec.work())
-	if tree, ok := git.At(rec.work()); ok && tree.Linked() && files.IsRealDir(rec.work()) {
-		rec.Work, rec.Tree = events.WorkWorktree, tree
-	} else if rec.ownsTree() && files.Exists(rec.work()) {
-		rec.Work = ""
-	} else if repo, ok := git.Open(rec.Repo); ok && rec.ownsTree() {
-		rec.Tree = git.Tree{Top: rec.work(), GitDir: repo.Common, Common: repo.Common}
-	}
-	for _, hook := range rec.hooks(events.HookRetire) {
-		rec.Owed = append(rec.Owed, hook.ID)
-	}
-	return rec
 }

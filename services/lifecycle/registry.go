@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/stored"
@@ -31,6 +32,7 @@ type registry struct {
 // claim marks an instance busy.
 type claim struct {
 	command string
+	since   time.Time
 	// rec stands in for the record that a spawn has not stored yet.
 	rec record
 	// callingOut is set while capability code runs for the command.

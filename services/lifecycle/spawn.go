@@ -34,9 +34,13 @@ type spawn struct {
 	hookEnv          map[string]string
 	// background is the work that "make home" leaves running.
 	background errgroup.Group
+	// restoring is set when the files come from a recovery.
+	restoring *restoring
 
 	// Anchor is the home of the instance whose parent this one becomes.
 	Anchor string `json:"anchor,omitempty"`
+	// StartAt is where its branch begins, if not at its base.
+	StartAt string `json:"startAt,omitempty"`
 	// NotOurs is set if someone else made the home or the branch first, so that no undo touches it.
 	NotOurs struct{ Home, Branch bool } `json:"notOurs"`
 }
@@ -45,7 +49,7 @@ type spawn struct {
 // before the launch, they are undone in reverse.
 func (s *spawn) undoable() []step {
 	// The checkout runs in the background, for as long as nothing needs its files.
-	early := s.runsForeignCode()
+	early := s.runsForeignCode() || s.restoring != nil
 	return []step{
 		{name: "reserve name", do: s.reserve, undo: s.forget},
 		{name: "make home", do: s.makeHome, undo: s.removeHome},
@@ -53,6 +57,7 @@ func (s *spawn) undoable() []step {
 		{name: "run set-up script", do: s.runSetup, skip: s.plan.Setup == nil},
 		{name: "run spawn hooks", do: s.runSpawnHooks, undo: s.runRetireHooks, skip: len(s.plan.CapabilityRuntime) == 0},
 		{name: "write briefing", do: s.writeBriefing},
+		{name: "restore home", do: s.restoreHome, skip: s.restoring == nil},
 		{name: "check out files", do: s.finishCheckout, skip: early},
 		{name: "store record", do: s.storeRecord},
 		{name: "launch", do: s.launch, undo: s.unlaunch, skip: s.req.NoLaunch},
@@ -87,6 +92,10 @@ func (l *lifecycle) spawn(ctx context.Context, call *service.Call, req events.Sp
 	if err := call.Step("check", func() error { return s.check(ctx, true) }); err != nil {
 		return events.SpawnResult{}, spawnError(err)
 	}
+	return s.carryOut(ctx)
+}
+
+func (s *spawn) carryOut(ctx context.Context) (events.SpawnResult, error) {
 	if begun, err := s.run(ctx, s.undoable()); err != nil {
 		return events.SpawnResult{}, s.rollBack(ctx, begun, spawnError(err))
 	}

@@ -86,13 +86,21 @@ func furnish(home string, plan events.Plan) error {
 	return err
 }
 
+func (s *spawn) startCommit() string { return cmp.Or(s.StartAt, s.Rec.Base.Commit) }
+
 func (s *spawn) addWorktree(ctx context.Context) error {
-	commit := s.Rec.Base.Commit
-	err := s.repos.Add(ctx, s.git, s.from, s.Rec.work(), s.Rec.Branch, commit, func(tree git.Tree) {
+	branch := worktree.Branch{Name: s.Rec.Branch, Commit: s.startCommit(), Exists: s.NotOurs.Branch}
+	err := s.repos.Add(ctx, s.git, s.from, s.Rec.work(), branch, func(tree git.Tree) {
 		s.Rec.Tree = tree
-		s.background.Go(func() error { return worktree.Checkout(ctx, s.git, tree, commit) })
+		s.background.Go(func() error {
+			if s.restoring != nil && s.restoring.HasTree() {
+				return s.restoring.FillTree(ctx, s.git, tree, s.restoring.head, branch.Name, branch.Commit)
+			}
+			return worktree.Checkout(ctx, s.git, tree, branch.Commit)
+		})
 	})
-	if s.NotOurs.Branch = errors.Is(err, worktree.ErrBranchTaken); s.NotOurs.Branch {
+	if errors.Is(err, worktree.ErrBranchTaken) {
+		s.NotOurs.Branch = true
 		return errors.Join(err, s.journal())
 	} else if err != nil {
 		return err
@@ -114,7 +122,7 @@ func (s *spawn) finishCheckout(ctx context.Context) error {
 	err := s.background.Wait()
 	// `git worktree add` would run the user's own hook, and so do we.
 	if err == nil && s.hasCheckoutHook() {
-		commit := s.Rec.Base.Commit
+		commit := s.startCommit()
 		s.runScript(ctx, "git's post-checkout hook", proc.Script(s.start.Hook, strings.Repeat("0", len(commit)), commit, "1"))
 	}
 	return err
@@ -165,7 +173,7 @@ func (s *spawn) removeHome(ctx context.Context) error {
 	if err := s.repos.Sweep(s.Rec.Tree.Common, s.Rec.Branch); err != nil {
 		return err
 	}
-	if err := s.repos.DeleteBranch(ctx, s.git, s.Rec.Tree.Common, s.Rec.Branch, s.Rec.Base.Commit); err != nil {
+	if err := s.repos.DeleteBranch(ctx, s.git, s.Rec.Tree.Common, s.Rec.Branch, s.startCommit()); err != nil {
 		s.warn("the branch %s was kept: %v", s.Rec.Branch, err)
 	}
 	return nil

@@ -120,6 +120,9 @@ func (w *Watcher) Watch(ctx context.Context, tree git.Tree, madeBy string) error
 	err := errors.Join(tree.KeepHeadLog(), w.notify.Add(filepath.Dir(tree.HeadLog())))
 	saved, loadErr := stored.Load[cursor](w.file(tree))
 	switch {
+	case errors.Is(loadErr, events.CodeNewerFormat):
+		t.closed = true
+		return loadErr
 	case loadErr == nil && (madeBy == "" || madeBy == saved.Nonce):
 		t.cursor = saved
 	case madeBy != "":

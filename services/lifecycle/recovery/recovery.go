@@ -46,7 +46,15 @@ type Manifest struct {
 	Work       string    `json:"work"`
 	Branch     string    `json:"branch,omitempty"`
 	CreatedAt  time.Time `json:"createdAt"`
-	RepoCopy   struct {
+	// These are what a restore needs. ReadyAt is when the spawn had written its last file.
+	Runtime string       `json:"runtime,omitempty"`
+	Model   string       `json:"model,omitempty"`
+	Base    *events.Base `json:"base,omitempty"`
+	WorkDir string       `json:"workDir,omitempty"`
+	Parent  string       `json:"parent,omitempty"`
+	ReadyAt time.Time    `json:"readyAt,omitzero"`
+
+	RepoCopy struct {
 		Copied bool `json:"copied"`
 	} `json:"repoCopy"`
 }
@@ -64,6 +72,9 @@ type Saving struct {
 // Plan names a new recovery below dir. It creates nothing.
 func Plan(dir string, m Manifest, s unsaved.Subject, f unsaved.Findings) *Saving {
 	m.Version, m.Classes, m.SourceHome, m.CreatedAt, m.RepoCopy.Copied = stored.Format, f.Classes, s.Home, time.Now().UTC(), f.InRepo()
+	if s.Baseline != nil {
+		m.ReadyAt = s.Baseline.At
+	}
 	return &Saving{Path: filepath.Join(dir, m.Instance+"-"+events.NewID()[:6]), Manifest: m, Findings: f, Tree: s.Tree, KeepHome: s.KeepHome}
 }
 

@@ -162,17 +162,17 @@ func (s *Saving) installRepository(ctx context.Context, g git.Git) error {
 	}
 	for _, module := range git.Modules(staged) {
 		rel := strings.TrimPrefix(module, staged)
-		if err := Rehome(ctx, g, module, s.Tree.GitDir+rel, gitDir+rel, s.Tree.Top, repo); err != nil {
+		if err := rehome(ctx, g, module, s.Tree.GitDir+rel, gitDir+rel, s.Tree.Top, repo); err != nil {
 			return err
 		}
 	}
 	return errors.Join(os.MkdirAll(repo, 0o700), files.Remove(gitDir), os.Rename(staged, gitDir), files.Sync(repo))
 }
 
-// Rehome points a submodule's repository and its checkout at each other after
+// rehome points a submodule's repository and its checkout at each other after
 // both have moved. The repository is at module now, was at was and will be at
 // willBe; the work tree that holds the checkout moved from oldTop to newTop.
-func Rehome(ctx context.Context, g git.Git, module, was, willBe, oldTop, newTop string) error {
+func rehome(ctx context.Context, g git.Git, module, was, willBe, oldTop, newTop string) error {
 	config := filepath.Join(module, "config")
 	top, _ := g.Run(ctx, "config", "--file", config, "core.worktree") // One that is not checked out has none.
 	rel, inside := strings.CutPrefix(files.From(was, top), oldTop+"/")

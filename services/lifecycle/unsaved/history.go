@@ -3,11 +3,9 @@ package unsaved
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/lifecycle/worktree"
@@ -16,9 +14,7 @@ import (
 // inGitDir looks at what goes with a worktree's own git directory: an
 // operation in progress, submodules' repositories, and commits on no branch.
 func (f *Findings) inGitDir(ctx context.Context, g git.Git, tree git.Tree, headStamp string) error {
-	for _, name := range []string{"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG", "rebase-merge", "rebase-apply", "sequencer"} {
-		f.add(events.ClassTracked, files.Exists(filepath.Join(tree.GitDir, name)))
-	}
+	f.add(events.ClassTracked, tree.InProgress())
 	var err error
 	for _, module := range git.Modules(tree.GitDir) {
 		unpushed, moduleErr := g.On(module, module).Run(ctx, "rev-list", "--max-count=1", "--reflog", "--branches", "HEAD", "--not", "--remotes")

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
@@ -17,7 +18,8 @@ import (
 
 // Baseline is what a spawn left, and so is nobody's work.
 type Baseline struct {
-	Home string `json:"home"`
+	At   time.Time `json:"at"`
+	Home string    `json:"home"`
 	// Generated covers the untracked and ignored files that set-up and hooks made.
 	Generated string `json:"generated,omitempty"`
 	HeadStamp string `json:"headStamp,omitempty"`
@@ -60,7 +62,7 @@ func (f *Findings) add(class string, found bool) {
 // Take records a subject's baseline. Unless foreignCode has run, a new
 // worktree holds only tracked files and git need not be asked.
 func Take(ctx context.Context, g git.Git, s Subject, foreignCode bool) (*Baseline, error) {
-	var b Baseline
+	b := Baseline{At: time.Now().UTC()}
 	var err error
 	if b.Home, err = homePrint(s.Home, s.Tree != nil); err != nil || s.Tree == nil {
 		return &b, err

@@ -24,27 +24,38 @@ type Repos struct{ turns turns.Turns }
 // ErrBranchTaken says that someone else made the branch first.
 var ErrBranchTaken = errors.New("the branch is taken")
 
-// Add registers an empty worktree at path whose HEAD names branch, and calls
-// ready so that the checkout can begin. Then it makes the branch at commit.
-func (r *Repos) Add(ctx context.Context, g git.Git, from git.Tree, path, branch, commit string, ready func(git.Tree)) error {
+// Branch is the branch of a new worktree.
+type Branch struct {
+	Name, Commit string
+	// Exists is set if it is there already, and free.
+	Exists bool
+}
+
+// Add registers an empty worktree at path whose HEAD names the branch, and
+// calls ready so that the checkout can begin. Then it makes the branch.
+func (r *Repos) Add(ctx context.Context, g git.Git, from git.Tree, path string, b Branch, ready func(git.Tree)) error {
 	g = g.On(from.GitDir, from.Top)
 	// Only git knows what such a worktree has to inherit.
 	special := from.Reftable() || files.Exists(filepath.Join(from.GitDir, "config.worktree")) || files.Exists(filepath.Join(from.GitDir, "info", "sparse-checkout"))
 	var err error
 	if special {
+		args := []string{"--no-track", "-b", b.Name, "--", path, b.Commit}
+		if b.Exists {
+			args = []string{"--", path, b.Name}
+		}
 		unlock := r.turns.Lock(from.Common)
-		_, err = g.Run(ctx, "worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", branch, "--", path, commit)
+		_, err = g.Run(ctx, append([]string{"worktree", "add", "--quiet", "--no-checkout"}, args...)...)
 		unlock()
 	} else {
-		err = register(from.Common, path, branch)
+		err = register(from.Common, path, b.Name)
 	}
 	if tree, ok := git.At(path); err == nil && ok {
 		ready(tree)
 	} else if err == nil {
 		err = fmt.Errorf("there is no worktree at %s", path)
 	}
-	if err == nil && !special {
-		_, err = g.Run(ctx, "update-ref", "-m", "branch: Created from "+commit, "refs/heads/"+branch, commit, "")
+	if err == nil && !special && !b.Exists {
+		_, err = g.Run(ctx, "update-ref", "-m", "branch: Created from "+b.Commit, "refs/heads/"+b.Name, b.Commit, "")
 	}
 	if err != nil && strings.Contains(err.Error(), " exists") && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%w: %w", ErrBranchTaken, err)
