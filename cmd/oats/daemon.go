@@ -71,7 +71,7 @@ func runDaemon(ctx context.Context, program string, o cli.DaemonOptions) error {
 	if o.OnDemand {
 		// The client that started us may be gone, which must not end us.
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-		_ = json.NewEncoder(os.Stdout).Encode(events.Classify(err, events.CodeDaemon))
+		_ = json.NewEncoder(os.Stdout).Encode(d.report(err))
 	}
 	if err != nil {
 		return err
@@ -81,7 +81,14 @@ func runDaemon(ctx context.Context, program string, o cli.DaemonOptions) error {
 		group.Add(func() error { return s.Run(life) }, func(error) { end() })
 	}
 	group.Add(func() error { return d.supervise(ctx, life) }, func(error) { d.stop() })
-	if err = group.Run(); d.bus != nil {
+	if d.bus != nil {
+		group.Add(func() error { return d.watchStore(life) }, func(error) { end() })
+	}
+	// An exit that leaves the socket is taken for a crash, so waiting clients start a new daemon.
+	if err = group.Run(); errors.Is(err, errStoreFailed) {
+		d.log.Error("stopped", zap.Error(err))
+		return err
+	} else if d.bus != nil {
 		err = errors.Join(err, d.bus.Unlisten())
 	}
 	// Closing the bus under a command would make it fail, and undo what a restart can finish.
@@ -90,6 +97,16 @@ func runDaemon(ctx context.Context, program string, o cli.DaemonOptions) error {
 	}
 	d.log.Info("stopped", zap.Error(err))
 	return err
+}
+
+// report says to the client that started us how that went.
+func (d *daemon) report(err error) *events.Error {
+	e := events.Classify(err, events.CodeDaemon)
+	if e != nil && e.Remedy == "" {
+		e.Message = "the daemon cannot start: " + e.Message
+		e.Remedy = "see that " + string(d.dir) + " has room and is yours; a command that was stored is settled once the daemon starts"
+	}
+	return e
 }
 
 func (d *daemon) start(ctx context.Context) error {

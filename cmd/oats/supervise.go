@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"time"
@@ -52,6 +53,17 @@ func (d *daemon) listen() error {
 	}
 	d.log.Info("started", zap.Int("pid", self.PID), zap.String("version", self.Version))
 	return d.bus.Listen()
+}
+
+var errStoreFailed = errors.New("the bus store takes no more writes")
+
+func (d *daemon) watchStore(ctx context.Context) error {
+	select {
+	case <-d.bus.Failed():
+		return errStoreFailed
+	case <-ctx.Done():
+		return nil
+	}
 }
 
 func (d *daemon) busy() bool { return slices.ContainsFunc(d.services, (*service.Service).Busy) }

@@ -11,17 +11,18 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go/jetstream"
 	"go.uber.org/zap"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/socket"
 	"oats.example/oats/internal/statedir"
+	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
 )
 
@@ -35,6 +36,8 @@ type Bus struct {
 	log    *zap.Logger
 	server *server.Server
 	access *access
+	failed chan struct{}
+	fail   func()
 	// clients counts the connections from other processes.
 	clients atomic.Int32
 	visited atomic.Bool
@@ -51,21 +54,27 @@ func Start(ctx context.Context, dir statedir.Dir, log *zap.Logger) (*Bus, error)
 	if err != nil {
 		return nil, err
 	}
-	b := &Bus{dir: dir, log: log, access: access, remote: map[net.Conn]struct{}{}}
-	err = b.open(ctx)
-	if !errors.Is(err, errDamaged) {
+	b := &Bus{dir: dir, log: log, access: access, remote: map[net.Conn]struct{}{}, failed: make(chan struct{})}
+	b.fail = sync.OnceFunc(func() { close(b.failed) })
+	b.keepReserve()
+	if err = b.open(ctx); !errors.Is(err, errDamaged) {
 		return b, err
 	}
-	aside := dir.SetAside(time.Now().UTC().Format("20060102T150405.000Z"))
-	log.Error("setting the store aside", zap.Error(err), zap.String("path", aside))
-	if err := os.Rename(dir.Store(), aside); err != nil {
+	if err := b.setAside(err); err != nil {
 		return nil, err
 	}
 	return b, b.open(ctx)
 }
 
 func (b *Bus) open(ctx context.Context) error {
-	existed := files.Exists(b.dir.Store())
+	// Marks that cannot be read are as good as none.
+	known, err := stored.Load[marks](b.dir.StoreMarks())
+	existed, hadReceipts := files.Exists(b.dir.Store()), b.hasReceipts()
+	if errors.Is(err, events.CodeNewerFormat) {
+		return err
+	} else if known != nil && !existed {
+		return fmt.Errorf("the bus store: %w: it was deleted", errDamaged)
+	}
 	s, err := server.NewServer(&server.Options{
 		ServerName: string(b.Host()), DontListen: true, NoSigs: true,
 		JetStream: true, StoreDir: b.dir.Store(), SyncAlways: true,
@@ -81,13 +90,11 @@ func (b *Bus) open(ctx context.Context) error {
 	s.SetLogger(log, false, false)
 	s.Start()
 	b.server = s
-	if err = log.startFailure(existed); err == nil {
-		err = b.ensureStreams(ctx)
-	}
-	if err != nil {
+	if err := log.explain(existed, func() error { return b.ensureStreams(ctx, known, hadReceipts) }); err != nil {
 		s.Shutdown()
-		return fmt.Errorf("open the bus store: %w", err)
+		return fmt.Errorf("the bus store: %w", err)
 	}
+	log.onWriteError(b.fail)
 	return nil
 }
 
@@ -132,6 +139,10 @@ func (b *Bus) accept(listener net.Listener, remote bool) {
 // bridge carries one outside connection into the server, which listens on nothing itself.
 func (b *Bus) bridge(outside net.Conn, remote bool) {
 	defer outside.Close()
+	if !files.Exists(b.dir.Store()) {
+		b.fail()
+		return
+	}
 	b.clients.Add(1)
 	defer b.clients.Add(-1)
 	defer b.visited.Store(true)
@@ -172,7 +183,7 @@ func (b *Bus) Unlisten() error {
 
 // Close stops the server and flushes the store.
 func (b *Bus) Close() error {
-	err := b.Unlisten()
+	err := errors.Join(b.Unlisten(), b.withStreams(func(js jetstream.JetStream) error { return b.mark(context.Background(), js, nil) }))
 	b.server.Shutdown()
 	b.server.WaitForShutdown()
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"oats.example/oats/internal/statedir"
+	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
 )
 
@@ -39,9 +41,7 @@ func streams(host events.Host) []jetstream.StreamConfig {
 	}
 }
 
-// ensureStreams writes a stream's configuration only when it is new, since
-// each write costs several syncs.
-func (b *Bus) ensureStreams(ctx context.Context) error {
+func (b *Bus) withStreams(use func(jetstream.JetStream) error) error {
 	conn, err := nats.Connect("", nats.InProcessServer(b.server), nats.UserInfo(statedir.Local, b.access.get().Passwords[statedir.Local]))
 	if err != nil {
 		return err
@@ -51,16 +51,46 @@ func (b *Bus) ensureStreams(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, want := range streams(b.Host()) {
-		stream, err := js.Stream(ctx, want.Name)
-		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			_, err = js.CreateStream(ctx, want)
-		} else if err == nil && !slices.Equal(stream.CachedInfo().Config.Subjects, want.Subjects) {
-			err = fmt.Errorf("%w: it belongs to another host id", errDamaged)
+	return use(js)
+}
+
+// ensureStreams checks the streams that are there, and creates them only in a
+// new store, since each write of a configuration costs several syncs.
+func (b *Bus) ensureStreams(ctx context.Context, known marks, hadReceipts bool) error {
+	return b.withStreams(func(js jetstream.JetStream) error {
+		for _, want := range streams(b.Host()) {
+			stream, err := js.Stream(ctx, want.Name)
+			switch {
+			case errors.Is(err, jetstream.ErrStreamNotFound) && known == nil:
+				_, err = js.CreateStream(ctx, want)
+			case err != nil && known != nil:
+				err = fmt.Errorf("%w: %s cannot be read: %w", errDamaged, want.Name, err)
+			case err != nil:
+			case !slices.Equal(stream.CachedInfo().Config.Subjects, want.Subjects):
+				err = fmt.Errorf("%w: it belongs to another host id", errDamaged)
+			default:
+				err = known.check(stream.CachedInfo(), hadReceipts)
+			}
+			if err != nil {
+				return err
+			}
 		}
+		return b.mark(ctx, js, known)
+	})
+}
+
+// mark stores how far the streams have got, unless that is what is known.
+func (b *Bus) mark(ctx context.Context, js jetstream.JetStream, known marks) error {
+	now := marks{}
+	for _, name := range []string{events.EventStream, events.ReceiptStream} {
+		stream, err := js.Stream(ctx, name)
 		if err != nil {
-			return fmt.Errorf("stream %s: %w", want.Name, err)
+			return err
 		}
+		now[name] = stream.CachedInfo().State.LastSeq
 	}
-	return nil
+	if maps.Equal(now, known) {
+		return nil
+	}
+	return stored.Save(b.dir.StoreMarks(), now)
 }

@@ -168,8 +168,6 @@ func (s *Service) store(ctx context.Context, call *Call, receipt events.Receipt)
 			receipt = first
 			return nil
 		}
-		// The outcome is known even while the disk has no room for it.
-		call.tell(events.TypeReceipt, receipt)
 		return err
 	})
 	call.boundary("after receipt")

@@ -55,6 +55,12 @@ func (d Dir) Socket() string { return d.join("bus.sock") }
 // Store holds the JetStream streams.
 func (d Dir) Store() string { return d.join("store") }
 
+// StoreMarks holds how far the store's streams are known to have got.
+func (d Dir) StoreMarks() string { return d.join("store.json") }
+
+// Reserve is disk space that is kept for when the disk is full.
+func (d Dir) Reserve() string { return d.join("reserve") }
+
 // SetAside is where a damaged store goes. A suffix of "*" matches them all.
 func (d Dir) SetAside(suffix string) string { return d.join("store.damaged-" + suffix) }
 

@@ -153,6 +153,9 @@ func (c *Client) failure() error {
 	return c.startErr
 }
 
+// maxLosses keeps a call from restarting for ever a daemon that cannot stay up.
+const maxLosses = 50
+
 var errLost = errors.New("the connection to the daemon was lost")
 
 // Persist runs try, and runs it again each time that it fails because the
@@ -169,7 +172,13 @@ func (c *Client) Persist(ctx context.Context, try func(context.Context) error) e
 func (c *Client) call(ctx context.Context, try func(context.Context) error) error {
 	c.waiting.Add(1)
 	defer c.waiting.Add(-1)
-	return c.Persist(ctx, try)
+	for range maxLosses {
+		if err := c.attempt(ctx, try); !errors.Is(err, errLost) {
+			return err
+		}
+	}
+	return events.Errorf(events.CodeDaemon, "the daemon has exited %d times during this call", maxLosses).
+		WithRemedy("`oats logs` says why; a command that was stored is settled once the daemon stays up")
 }
 
 func (c *Client) attempt(ctx context.Context, try func(context.Context) error) error {

@@ -153,7 +153,7 @@ func (a *audit) stateDirectory() {
 	}
 	for _, dir := range matching(string(a.Dir), filepath.Base(a.Dir.SetAside("*"))) {
 		reason, _ := os.ReadFile(filepath.Join(dir, "REASON"))
-		a.problem(events.CodeDamaged, "the bus store lost history and queued commands, but no instance: "+strings.TrimSpace(string(reason)), "run `%s` to clear this notice", "rm", "-r", dir)
+		a.problem(events.CodeDamaged, "history and queued commands were lost, but no instance: "+strings.TrimSpace(string(reason)), "run `%s` to clear this notice", "rm", "-r", dir)
 	}
 	if _, err := environ.Unattended(a.Dir.Env(), ""); err != nil {
 		a.problem(events.CodeDamaged, err.Error(), "mend %s; until then unattended work goes without it", a.Dir.Env())
