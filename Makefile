@@ -1,10 +1,12 @@
 # Go fetches the modules itself, so these need only go, git and make.
 
 PREFIX ?= $(HOME)/.local
+SEED ?= 1
+KILLS ?= 500
 LINTER := .tools/golangci-lint
 LINTER_VERSION := v2.15.0
 
-.PHONY: build install demo test lint bench clean
+.PHONY: build install demo test chaos lint bench clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/oats ./cmd/oats
@@ -21,7 +23,10 @@ demo: build
 
 # The journeys build their own binary, which the test cache knows nothing of.
 test:
-	go test -count=1 -timeout 20m $(TESTFLAGS) work
+	RAPID_SEED=$(SEED) RAPID_NOFAILFILE=true go test -count=1 -timeout 30m $(TESTFLAGS) work
+
+chaos:
+	go test ./test -count=1 -timeout 60m -v -run '^TestChaos$$' -chaos.kills $(KILLS) -chaos.seed $(SEED)
 
 lint: $(LINTER)
 	go vet work

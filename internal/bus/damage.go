@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -70,12 +69,8 @@ const reserveSize = 4 << 20
 
 // keepReserve holds some disk space while there is plenty, and gives it up when there is none.
 func (b *Bus) keepReserve() {
-	var disk syscall.Statfs_t
-	if syscall.Statfs(string(b.dir), &disk) != nil {
-		return
-	}
 	// Without a reserve, a full disk only takes longer to get out of.
-	if free := disk.Bavail * uint64(disk.Bsize); free < reserveSize/4 {
+	if free, known := files.Free(string(b.dir)); known && free < reserveSize/4 {
 		_ = os.Remove(b.dir.Reserve())
 	} else if free > 2*reserveSize && !files.Exists(b.dir.Reserve()) {
 		go func() { _ = os.WriteFile(b.dir.Reserve(), make([]byte, reserveSize), 0o600) }()

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 )
 
 // Exists reports whether anything is at path, a broken link included.
@@ -29,6 +30,13 @@ func IsRealDir(path string) bool {
 func IsFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
+}
+
+// Free returns how many bytes can still be written to the disk that holds dir, if that is known.
+func Free(dir string) (bytes uint64, known bool) {
+	var disk syscall.Statfs_t
+	err := syscall.Statfs(dir, &disk)
+	return disk.Bavail * uint64(disk.Bsize), err == nil
 }
 
 // Canonical resolves the links in as much of an absolute path as exists.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/shell"
@@ -74,6 +75,7 @@ func (s *spawn) finishing() []step {
 }
 
 func (l *lifecycle) newSpawn(call *service.Call, req events.SpawnRequest) *spawn {
+	req.Task = strings.TrimSpace(req.Task)
 	s := &spawn{job: job{lifecycle: l, call: call}, req: req}
 	s.journalled = s
 	return s
@@ -151,6 +153,13 @@ func (s *spawn) finish(ctx context.Context) events.SpawnResult {
 func (s *spawn) rollBack(ctx context.Context, begun []step, cause *events.Error) error {
 	if s.Rec.Home == "" || cause.Code == events.CodeUnconfirmed {
 		return cause
+	}
+	if cause.Remedy == "" {
+		cause.Remedy = fmt.Sprintf("mend the cause, then run `%s`", shell.Join("oats", "replay", s.call.ID))
+	}
+	// Git does not always say why it could not write.
+	if free, known := files.Free(s.Rec.agentDir()); known && free < 1<<20 {
+		cause.Message += "; there is no space left on the disk of " + s.Rec.agentDir()
 	}
 	for _, undone := range slices.Backward(begun) {
 		if undone.undo == nil {

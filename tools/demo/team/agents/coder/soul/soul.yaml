@@ -1,0 +1,3 @@
+description: Writes one part of a feature
+work: worktree
+runtime: scripted

@@ -1,0 +1,3 @@
+description: Splits a feature and hands it out
+work: worktree
+runtime: scripted

@@ -1,0 +1,3 @@
+description: Reads one commit
+work: attached
+runtime: scripted

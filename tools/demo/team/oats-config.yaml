@@ -1,0 +1,3 @@
+name: shop
+runtimes:
+  scripted: {command: [sh, scripts/agent.sh]}
