@@ -185,9 +185,9 @@ func (w *world) retireAndCompare(name string, want *modelInstance) {
 	}
 }
 
-func (w *world) announcedCommits(flags ...string) (commits []string) {
+func (w *world) announcedCommits() (commits []string) {
 	w.t.Helper()
-	for _, m := range w.history(append(flags, "--type", events.TypeCommitted)...) {
+	for _, m := range w.history("--type", events.TypeCommitted) {
 		commit, err := events.Data[events.Committed](m)
 		w.check(err)
 		commits = append(commits, commit.Commit)
