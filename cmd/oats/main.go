@@ -23,6 +23,11 @@ func exitStatus() int {
 			return 0
 		}
 	}
+	if err == nil && len(os.Args) == 4 && os.Args[1] == holder.PaneCommand {
+		if err = holder.Pane(holder.Dir(os.Args[2]), os.Args[3]); err == nil {
+			return 0
+		}
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "oats:", err)
 		return 1

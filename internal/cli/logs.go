@@ -16,8 +16,6 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
-func (a *app) sessionCommands() []*cobra.Command { return []*cobra.Command{a.logsCommand()} }
-
 func (a *app) logsCommand() *cobra.Command {
 	var home string
 	var follow bool
@@ -76,10 +74,7 @@ func (a *app) logs(ctx context.Context, target events.Target, follow bool) error
 func showOutput(to io.Writer, output []byte) (io.Writer, error) {
 	w := screen.Plain(to)
 	if screen.Redraws(output) {
-		emulated := screen.New(5000, func([]byte) {})
-		defer emulated.Close()
-		emulated.Feed(output)
-		output = []byte(emulated.Text())
+		output = []byte(screen.Replay(output).Text())
 	}
 	_, err := w.Write(output)
 	return w, err

@@ -15,7 +15,7 @@ import (
 type spawnOptions struct {
 	events.SpawnRequest
 	taskFile, instructionsFile, definitionFile string
-	dryRun                                     bool
+	dryRun, detach                             bool
 	yolo                                       func() (*bool, error)
 }
 
@@ -25,7 +25,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   `run "TASK"`,
 		Short: "Start an agent on a task in this repository, with no set-up",
 		Long: "Start an agent in a new worktree of this repository, on the first harness found:\n" +
-			"pi, claude or codex. It uses a local soul named after the harness, and makes that\nthe first time.",
+			"pi, claude or codex. It uses a local soul named after the harness, and makes that\nthe first time. On a terminal it then attaches; Ctrl-\\ detaches.",
 		Example: `  oats run "Fix the flaky login test"
   oats run --runtime claude --base release/2.4 "Backport the cache fix"
   oats run --task-file plan.md`,
@@ -38,6 +38,7 @@ func (a *app) runCommand() *cobra.Command {
 		},
 	}
 	a.launchFlags(cmd, o)
+	cmd.Flags().BoolVarP(&o.detach, "detach", "d", false, "do not attach to it")
 	return cmd
 }
 
@@ -87,6 +88,7 @@ func (a *app) launchFlags(cmd *cobra.Command, o *spawnOptions) {
 	f.StringVar(&o.Runtime, "runtime", "", "the `harness`: pi, claude, codex, or one that the config declares")
 	f.StringVar(&o.Model, "model", "", "`models` in order of preference, each [provider/]id[:thinking]")
 	f.StringVar(&o.Backend, "backend", "", "the session `backend`: "+strings.Join(events.Backends(), ", "))
+	f.StringVar(&o.HerdrSocket, "herdr-socket", "", "the `socket` of a running Herdr server, for the herdr backend")
 	f.BoolVar(&o.NoLaunch, "no-launch", false, "make the home and the work tree, but start no harness")
 	f.BoolVar(&o.dryRun, "dry-run", false, "show what would be composed, run and withheld, and do nothing")
 	o.yolo = yoloFlags(cmd)
@@ -121,19 +123,22 @@ func (a *app) spawn(cmd *cobra.Command, o *spawnOptions) (err error) {
 		return a.envelope(result)
 	}
 	a.printSpawned(result)
+	if _, interactive := a.keyboard(); interactive && o.AdHoc && !o.detach && result.Launched {
+		return a.attachSpawned(cmd.Context(), result)
+	}
 	return nil
 }
 
 func (a *app) printSpawned(r events.SpawnResult) {
 	a.warnings(r.Warnings)
-	watch := ""
+	attach := ""
 	if r.Launched {
 		a.out.line("Started %s on %s.", strong(r.Instance), r.Runtime)
-		watch = shell.Join("oats", "logs", "-f", r.Instance)
+		attach = shell.Join("oats", "attach", r.Instance)
 	} else {
 		a.out.line("Made %s, and did not launch it.", strong(r.Instance))
 	}
-	a.out.facts("home", r.Home, "work", describeWork(r), "parent", text(r.Parent), "watch", watch, "finish", shell.Join("oats", "retire", r.Instance))
+	a.out.facts("home", r.Home, "work", describeWork(r), "parent", text(r.Parent), "attach", attach, "finish", shell.Join("oats", "retire", r.Instance))
 }
 
 func describeWork(r events.SpawnResult) string {

@@ -1,124 +1,249 @@
-// Package screen makes sense of what a program writes to its terminal.
+// Package screen makes sense of what a program writes to its terminal, and
+// shows the same on another terminal that joins at any moment.
 package screen
 
 import (
-	"io"
-	"regexp"
-	"strings"
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"unicode/utf8"
 
+	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
 	"github.com/charmbracelet/x/vt"
+	"golang.org/x/term"
+
+	"oats.example/oats/pkg/events"
 )
 
-// The size of a session's terminal.
+// The size of a session's terminal until a viewer sets it.
 const (
 	Columns = 120
 	Rows    = 40
 )
 
-// Screen is an emulated terminal. It is not safe for concurrent use.
-type Screen struct {
-	emulator *vt.Emulator
-	// last is the byte before the next write, and inOSC says whether that is inside an OSC sequence.
-	last  byte
-	inOSC bool
+// SizeOf returns the size of a real terminal, or zero if it has none.
+func SizeOf(terminal *os.File) events.Size {
+	columns, rows, err := term.GetSize(int(terminal.Fd()))
+	if err != nil || columns <= 0 || rows <= 0 {
+		return events.Size{}
+	}
+	return events.Size{Columns: columns, Rows: rows}
 }
 
-// New returns a screen that keeps scrollback lines, at least one. It passes
-// its answers to the program's queries to answer, from another goroutine.
-func New(scrollback int, answer func([]byte)) *Screen {
-	emulator := vt.NewEmulator(Columns, Rows)
-	emulator.SetScrollbackSize(scrollback)
+// Screen is an emulated terminal. It is not safe for concurrent use.
+//
+// The emulator stays on its main screen, and the alternate one is made here:
+// its own keeps 10,000 lines that cannot be freed, and hides the main one.
+type Screen struct {
+	emulator *vt.Emulator
+	scanner  scanner
+	size     events.Size
+	modes    Modes
+	pen      uv.Style
+	saved    cursor
+	// main is the main screen while the alternate one shows.
+	main frame
+	// queued waits for the emulator, and shown is what Feed returns.
+	queued, shown []byte
+
+	replaying bool
+	history   []string
+}
+
+// New returns a screen that passes its answers to the program's queries to
+// answer, from another goroutine.
+func New(answer func([]byte)) *Screen {
+	s := &Screen{emulator: vt.NewEmulator(Columns, Rows), size: events.Size{Columns: Columns, Rows: Rows}}
+	s.emulator.SetScrollbackSize(1)
+	// The emulator does not tell its pen. A handler that says false leaves the sequence to it.
+	s.emulator.RegisterCsiHandler('m', func(params ansi.Params) bool { uv.ReadStyle(params, &s.pen); return false })
+	s.emulator.RegisterEscHandler('7', func() bool { s.saved = s.cursor(); return false })
+	s.emulator.RegisterEscHandler('8', func() bool { s.pen = s.saved.pen; return false })
 	// The emulator blocks on a query until its answer is read.
 	go func() {
 		for {
 			buffer := make([]byte, 256)
-			n, err := emulator.Read(buffer)
+			n, err := s.emulator.Read(buffer)
 			if err != nil {
 				return
 			}
 			answer(buffer[:n])
 		}
 	}()
-	return &Screen{emulator: emulator}
-}
-
-// Feed shows output on the screen. It may change p.
-func (s *Screen) Feed(p []byte) {
-	// No output is worth ending the agent whose terminal this is.
-	defer func() { _ = recover() }()
-	for i, b := range p {
-		switch {
-		case s.last == ansi.ESC && b == ']':
-			s.inOSC = true
-		case b == ansi.BEL || b == ansi.ESC || b == ansi.CAN:
-			s.inOSC = false
-		case s.inOSC && b >= 0x80:
-			// The emulator takes a byte 0x9C inside a UTF-8 title for its end, and prints the rest.
-			p[i] = '?'
-		}
-		s.last = b
-	}
-	_, _ = s.emulator.Write(p) // It fails only after Close.
+	return s
 }
 
 // Close ends the goroutine that reads the answers.
 func (s *Screen) Close() { _ = s.emulator.Close() }
 
-// Text returns the scrollback and the screen, without styles.
-func (s *Screen) Text() string {
-	var out strings.Builder
-	for _, line := range s.emulator.Scrollback().Lines() {
-		out.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+// Size returns the size of the screen.
+func (s *Screen) Size() events.Size { return s.size }
+
+// Modes returns the modes that the program has set.
+func (s *Screen) Modes() Modes { return s.modes }
+
+// Feed shows output on the screen. It returns what viewers should get, which
+// holds until the next call: whole sequences, without the queries. The screen
+// answers those itself, so that no program waits for a viewer.
+func (s *Screen) Feed(p []byte) []byte {
+	if s.shown = s.shown[:0]; cap(s.shown) > 64<<10 {
+		s.shown = nil
 	}
-	out.WriteString(s.emulator.String())
-	return strings.TrimRight(out.String(), " \n") + "\n"
+	s.scanner.scan(p, s.text, s.sequence)
+	s.flush()
+	return s.shown
 }
 
-// Redraws reports whether output moves the cursor about, so that only a
-// [Screen] can tell what it showed.
-func Redraws(output []byte) bool {
-	return regexp.MustCompile(`\x1b\[([0-9;]*[ABEFHJd]|\?1049h)`).Match(output)
+func (s *Screen) queue(text string) { s.queued = append(s.queued, text...) }
+
+func (s *Screen) flush() {
+	// No output is worth ending the agent whose terminal this is.
+	defer func() { _ = recover() }()
+	queued := s.queued
+	s.queued = s.queued[:0]
+	_, _ = s.emulator.Write(queued) // It fails only after Close.
+	s.collect()
 }
 
-// Plain returns a writer that passes on the text of terminal output and drops
-// all that would control a terminal.
-func Plain(w io.Writer) io.Writer {
-	p := &plain{w: w, parser: ansi.NewParser()}
-	p.parser.SetHandler(ansi.Handler{
-		Print: func(r rune) {
-			if r < 0x7f || r > 0x9f {
-				p.text.WriteRune(r)
-			}
-		},
-		Execute: func(b byte) {
-			if b == '\n' || b == '\t' {
-				p.text.WriteByte(b)
-			}
-		},
-		HandleCsi: func(command ansi.Cmd, _ ansi.Params) {
-			switch command.Final() {
-			case 'C', 'G':
-				p.text.WriteByte(' ')
-			case 'B', 'E', 'H':
-				p.text.WriteByte('\n')
-			}
-		},
-	})
-	return p
-}
-
-type plain struct {
-	w      io.Writer
-	parser *ansi.Parser
-	text   strings.Builder
-}
-
-func (p *plain) Write(output []byte) (int, error) {
-	p.text.Reset()
-	for _, b := range output {
-		p.parser.Advance(b)
+func (s *Screen) text(p []byte) {
+	s.shown = append(s.shown, p...)
+	if !utf8.Valid(p) {
+		p = bytes.ToValidUTF8(p, []byte("\uFFFD")) // The emulator takes some stray bytes for controls.
 	}
-	_, err := io.WriteString(p.w, p.text.String())
-	return len(output), err
+	// The emulator has no insert mode, and loses a wide character at the end of a row.
+	const firstWideByte = 0xE3
+	inserting := s.modes.settings[insert] != ""
+	for len(p) > 0 {
+		plain := slices.IndexFunc(p, func(b byte) bool { return b >= firstWideByte || inserting && b >= ' ' })
+		if plain < 0 {
+			break
+		}
+		cluster, width := ansi.FirstGraphemeCluster(p[plain:], ansi.GraphemeWidth)
+		if s.queued = append(s.queued, p[:plain]...); inserting && width > 0 {
+			s.queue(ansi.InsertCharacter(width))
+		}
+		s.character(cluster, width)
+		p = p[plain+max(1, len(cluster)):]
+	}
+	s.queued = append(s.queued, p...)
+}
+
+func (s *Screen) character(cluster []byte, width int) {
+	if width == 2 && s.modes.flipped&bit(wrapMode) == 0 {
+		s.flush()
+		switch at := s.emulator.CursorPosition(); s.size.Columns - at.X {
+		case 1:
+			s.queue("\r\n")
+		case 2:
+			s.queue("  ")
+			s.flush()
+			s.emulator.SetCell(at.X, at.Y, &uv.Cell{Content: string(cluster), Width: width, Style: s.pen})
+			return
+		}
+	}
+	s.queued = append(s.queued, cluster...)
+}
+
+func (s *Screen) sequence(p []byte) {
+	if drawsOnly(p) {
+		s.shown, s.queued = append(s.shown, p...), append(s.queued, p...)
+		return
+	}
+	next := s.modes
+	if !asks(p) {
+		s.shown = append(s.shown, p...)
+		next.note(p)
+	}
+	if next.alternate != s.modes.alternate {
+		s.switchScreen()
+	}
+	s.modes = next
+	switch p[1] {
+	case '[':
+		s.control(parseCSI(p), p)
+	case ']':
+		// Only links and colours matter to the emulator, which takes a byte 0x9C in UTF-8 for the end.
+		if (p[2] == '8' || p[2] == '1') && len(p) < 4<<10 && !slices.ContainsFunc(p, func(b byte) bool { return b >= utf8.RuneSelf }) {
+			s.queued = append(s.queued, p...)
+		}
+	case 'P', '_', '^', 'X':
+	case 'E':
+		s.queue("\r\n")
+	case 'c':
+		s.queue(ansi.ResetStyle + "\x1bc\x1b7")
+	default:
+		s.queued = append(s.queued, p...)
+	}
+}
+
+// control passes a control sequence on, in other words where the emulator would get it wrong.
+func (s *Screen) control(c csi, p []byte) {
+	switch first := c.param(0); {
+	case c.name == "?h" || c.name == "?l":
+		for _, mode := range slices.DeleteFunc(c.params, switchesScreen) {
+			s.queued = fmt.Appendf(s.queued, "\x1b[?%d%s", mode, c.name[1:])
+		}
+	case c.name == "s" && s.modes.flipped&bit(marginsMode) == 0:
+		s.queue(ansi.SaveCursor)
+	case c.name == "u":
+		s.queue(ansi.RestoreCursor)
+	case c.name == "!p":
+		s.flush()
+		s.queue("\x1b[?6l\x1b[?7h\x1b[r\x1b(B" + cursor{Position: s.emulator.CursorPosition()}.sequence())
+	case c.name == "J" && first == 1:
+		s.flush()
+		at := s.cursor()
+		for y := range at.Y {
+			s.queue(ansi.CursorPosition(1, y+1) + ansi.EraseEntireLine)
+		}
+		s.queue(at.sequence() + ansi.EraseLineLeft)
+	case c.name == "J" && first == 3:
+		s.flush()
+		s.history = nil
+	case c.name == "t" && first == 8 && s.replaying:
+		s.Resize(events.Size{Rows: c.param(1), Columns: c.param(2)})
+	case c.name == "b":
+		s.queue(ansi.RepeatPreviousCharacter(first))
+	default:
+		s.queued = append(s.queued, p...)
+	}
+}
+
+// switchScreen goes to the screen that does not show.
+func (s *Screen) switchScreen() {
+	s.flush()
+	if !s.modes.alternate {
+		s.main = s.capture(s.size)
+		s.queue(ansi.CursorHomePosition + ansi.ResetStyle + ansi.EraseScreenBelow + s.main.cursor.sequence())
+		return
+	}
+	s.modes.alternate = false
+	s.rewrap(s.main)
+	s.main = frame{}
+}
+
+// bounded keeps a size within what memory allows.
+func bounded(size events.Size) events.Size {
+	return events.Size{Columns: min(max(size.Columns, 2), 1000), Rows: min(max(size.Rows, 1), 500)}
+}
+
+// Resize changes the size. Rows that no longer fit scroll off.
+func (s *Screen) Resize(size events.Size) {
+	if size = bounded(size); size == s.size {
+		return
+	}
+	s.flush()
+	before, shrinks := s.capture(s.size), size.Columns < s.size.Columns || size.Rows < s.size.Rows
+	s.emulator.Resize(size.Columns, size.Rows)
+	s.size, s.modes.settings[region] = size, ""
+	if shrinks && !s.modes.alternate {
+		s.rewrap(before)
+	}
+}
+
+// Bookmark returns what [Replay] needs in order to go on from here.
+func (s *Screen) Bookmark() []byte {
+	return fmt.Appendf(Modes{}.to(Modes{alternate: s.modes.alternate}), "\x1b[8;%d;%dt", s.size.Rows, s.size.Columns)
 }

@@ -9,8 +9,8 @@ import (
 	"oats.example/oats/internal/files"
 )
 
-// maxPath is the longest socket path that both Linux and macOS take.
-const maxPath = 103
+// MaxPath is the longest socket path that both Linux and macOS take.
+const MaxPath = 103
 
 // Listen replaces whatever is at path with a new socket, so the caller must
 // hold the lock that guards it. Closing the listener leaves the file.
@@ -37,7 +37,7 @@ func Dial(path string) (*net.UnixConn, error) {
 // shortened reaches a long path through a link to its directory, which exists
 // only for the length of the call.
 func shortened[T any](path string, use func(*net.UnixAddr) (T, error)) (T, error) {
-	if len(path) > maxPath {
+	if len(path) > MaxPath {
 		private, err := os.MkdirTemp("/tmp", "oats")
 		if err != nil {
 			return *new(T), err

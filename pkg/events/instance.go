@@ -62,13 +62,15 @@ type Instance struct {
 	CapabilityRuntime []CapabilityRuntime        `json:"capabilityRuntime"`
 
 	Backend string `json:"backend,omitempty"`
-	// Tmux and SessionTarget locate a session that OATS for Node launched.
+	// Tmux and SessionTarget locate the latest session on the tmux and the herdr backend.
 	Tmux          *TmuxTarget     `json:"tmux,omitempty"`
 	SessionTarget json.RawMessage `json:"sessionTarget,omitempty"`
 	// Command shows the launch, quoted for reading. It holds no variables.
 	Command   string    `json:"command"`
 	CreatedAt time.Time `json:"createdAt"`
 	Launched  bool      `json:"launched"`
+	// RestartCount counts the launches after the first.
+	RestartCount int `json:"restartCount,omitempty"`
 }
 
 // Lineage links an instance to others by name.

@@ -21,11 +21,15 @@ const (
 	StateUnknown     SessionState = "unknown"
 )
 
-// BackendPTY is the built-in session backend.
-const BackendPTY = "pty"
+// The session backends. BackendPTY is built in.
+const (
+	BackendPTY   = "pty"
+	BackendTmux  = "tmux"
+	BackendHerdr = "herdr"
+)
 
 // Backends lists the session backends.
-func Backends() []string { return []string{BackendPTY} }
+func Backends() []string { return []string{BackendPTY, BackendTmux, BackendHerdr} }
 
 // The built-in runtimes.
 const (
@@ -53,6 +57,25 @@ type Session struct {
 	Error     string    `json:"error,omitempty"`
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
+	Pane
+}
+
+// Pane is where a backend other than pty shows a session.
+type Pane struct {
+	PaneID     string       `json:"paneId,omitempty"`
+	TerminalID string       `json:"terminalId,omitempty"`
+	Tmux       *TmuxTarget  `json:"tmux,omitempty"`
+	Herdr      *HerdrTarget `json:"sessionTarget,omitempty"`
+}
+
+// HerdrTarget is a Herdr pane. Before a launch only Backend and Socket are set.
+type HerdrTarget struct {
+	Backend     string `json:"backend"`
+	Socket      string `json:"socket"`
+	Protocol    int    `json:"protocol,omitempty"`
+	WorkspaceID string `json:"workspaceId,omitempty"`
+	PaneID      string `json:"paneId,omitempty"`
+	TerminalID  string `json:"terminalId,omitempty"`
 }
 
 // Runtime is a harness. Command is a custom runtime's argument list, or
@@ -86,10 +109,14 @@ type LaunchSpec struct {
 	Runtime Runtime `json:"runtime"`
 	Model   string  `json:"model,omitempty"`
 	Yolo    bool    `json:"yolo,omitempty"`
+	Backend string  `json:"backend,omitempty"`
+	// HerdrSocket, if set, is that of the Herdr server to use.
+	HerdrSocket string `json:"herdrSocket,omitempty"`
 	// Env is the caller's whole environment, which the allow-list filters.
 	Env        []string `json:"env"`
 	InheritEnv []string `json:"inheritEnv,omitempty"`
-	// HookArgs and HookEnv come from spawn hooks.
+	// HookArgs and HookEnv come from spawn hooks. Again takes those that were kept.
+	Again    bool              `json:"again,omitempty"`
 	HookArgs []string          `json:"hookArgs,omitempty"`
 	HookEnv  map[string]string `json:"hookEnv,omitempty"`
 }
@@ -106,6 +133,7 @@ type Launch struct {
 // SessionRef identifies an instance's session.
 type SessionRef struct {
 	Ref
+	Backend string `json:"backend,omitempty"`
 	// Foreign is set for a session that OATS for Node launched.
 	Foreign *ForeignSession `json:"foreign,omitempty"`
 }

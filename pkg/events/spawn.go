@@ -1,5 +1,7 @@
 package events
 
+import "encoding/json"
+
 // MaxTask is the size limit of a task, in bytes.
 const MaxTask = 1 << 20
 
@@ -32,6 +34,8 @@ type SpawnRequest struct {
 	Backend  string `json:"backend,omitempty"`
 	Yolo     *bool  `json:"yolo,omitempty"`
 	NoLaunch bool   `json:"noLaunch,omitempty"`
+	// HerdrSocket names a running Herdr server for the herdr backend.
+	HerdrSocket string `json:"herdrSocket,omitempty"`
 
 	Parent       string `json:"parent,omitempty"`
 	Relation     string `json:"relation,omitempty"`
@@ -62,6 +66,8 @@ type SpawnResult struct {
 	Relation    *string     `json:"relation"`
 	SpawnOrigin string      `json:"spawnOrigin"`
 	Backend     string      `json:"backend"`
+	// SessionTarget is a [HerdrTarget].
+	SessionTarget json.RawMessage `json:"sessionTarget,omitempty"`
 	// Attach is a shell command that shows the session.
 	Attach string `json:"attach"`
 	Yolo   *bool  `json:"yolo,omitempty"`

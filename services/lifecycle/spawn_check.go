@@ -40,6 +40,9 @@ func (s *spawn) check(ctx context.Context, mayCreate bool) (err error) {
 		return err
 	}
 	s.draft = s.draftRecord()
+	if err := s.chooseHerdr(); err != nil {
+		return err
+	}
 	var side errgroup.Group
 	side.Go(func() error {
 		launch, err := client.Ask(ctx, s.Client, events.PrepareLaunch, s.launchSpec(record{Root: s.plan.Root}))
@@ -60,6 +63,16 @@ func (s *spawn) check(ctx context.Context, mayCreate bool) (err error) {
 		return s.createSoul(ctx)
 	}
 	s.Warnings = append(s.Warnings, s.plan.Warnings...)
+	return nil
+}
+
+func (s *spawn) chooseHerdr() error {
+	if s.req.HerdrSocket == "" {
+		return nil
+	} else if s.plan.Backend != events.BackendHerdr {
+		return events.Errorf(events.CodeBadArgs, "--herdr-socket is for the herdr backend, and this session's is %s", s.plan.Backend).WithRemedy("add --backend herdr")
+	}
+	setPane(&s.draft.Instance, events.Pane{Herdr: &events.HerdrTarget{Backend: events.BackendHerdr, Socket: files.From(s.req.Dir, s.req.HerdrSocket)}})
 	return nil
 }
 
@@ -90,8 +103,14 @@ func checkRequest(req events.SpawnRequest) error {
 		return bad(suggest.OneOf(req.Work, events.WorkModes()), "there is no work mode %q", req.Work)
 	case req.Backend != "" && !slices.Contains(events.Backends(), req.Backend):
 		return bad(suggest.OneOf(req.Backend, events.Backends()), "there is no backend %q", req.Backend)
-	case strings.HasPrefix(req.Model, "-"):
-		return bad("name it as [provider/]id", "%q is not a model", req.Model)
+	}
+	return checkModel(req.Model)
+}
+
+// checkModel refuses what a harness would take for a flag.
+func checkModel(model string) error {
+	if strings.HasPrefix(model, "-") {
+		return events.Errorf(events.CodeBadArgs, "%q is not a model", model).WithRemedy("name it as [provider/]id")
 	}
 	return nil
 }
@@ -219,6 +238,6 @@ func (s *spawn) candidates() iter.Seq[record] {
 func (s *spawn) launchSpec(rec record) events.LaunchSpec {
 	return events.LaunchSpec{
 		Ref: rec.ref(), ID: s.call.ID, Root: rec.Root, Runtime: s.plan.Runtime, Model: cmp.Or(rec.Model, s.plan.Model), Yolo: s.plan.Yolo != nil && *s.plan.Yolo,
-		Env: s.callerEnv, InheritEnv: s.plan.InheritEnv, HookArgs: s.hookArgs, HookEnv: s.hookEnv,
+		Backend: s.plan.Backend, HerdrSocket: s.draft.herdrSocket(), Env: s.callerEnv, InheritEnv: s.plan.InheritEnv, HookArgs: s.hookArgs, HookEnv: s.hookEnv,
 	}
 }

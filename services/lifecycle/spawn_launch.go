@@ -84,6 +84,11 @@ func (s *spawn) writeBriefing(ctx context.Context) error {
 		return err
 	}
 	rec.Command, rec.Launched = shell.Join(launch.Argv...), !s.req.NoLaunch
+	if len(s.hookArgs)+len(s.hookEnv) > 0 {
+		if _, err := client.Ask(ctx, s.Client, events.KeepHooked, events.HookedLaunch{Home: rec.Home, Args: s.hookArgs, Env: s.hookEnv}); err != nil {
+			return err
+		}
+	}
 	if err := os.WriteFile(filepath.Join(rec.Home, layout.Task), []byte(briefing(*rec, s.briefs, s.req.Task)), 0o666); err != nil {
 		return err
 	}
@@ -127,7 +132,13 @@ func briefing(rec record, briefs []string, task string) string {
 
 // launch fails only when it is certain that nothing was launched.
 func (s *spawn) launch(ctx context.Context) error {
-	_, err := client.Ask(ctx, s.Client, events.StartSession, s.launchSpec(s.Rec))
+	session, err := client.Ask(ctx, s.Client, events.StartSession, s.launchSpec(s.Rec))
+	if err == nil && session.PaneID != "" {
+		setPane(&s.Rec.Instance, session.Pane)
+		if err := s.recordLaunch(); err != nil {
+			s.warn("could not record its pane: %v", err)
+		}
+	}
 	if err == nil {
 		return nil
 	}

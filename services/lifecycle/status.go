@@ -74,6 +74,9 @@ func (l *lifecycle) describe(ctx context.Context, recs []record) ([]events.Insta
 				s.Problem = err.Error()
 			}
 		}
+		if session.PaneID != "" {
+			setPane(&s.Instance, session.Pane)
+		}
 		states[i] = s
 	}
 	return states, nil

@@ -16,6 +16,9 @@ import (
 	"oats.example/oats/internal/statedir"
 	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/sessions/backend"
+	"oats.example/oats/services/sessions/backend/herdr"
+	"oats.example/oats/services/sessions/backend/tmux"
 	"oats.example/oats/services/sessions/harness"
 	"oats.example/oats/services/sessions/holder"
 )
@@ -43,7 +46,43 @@ func (ss *sessions) prepare(ctx context.Context, _ *service.Call, spec events.La
 	return launch, err
 }
 
+// hookedFile keeps what spawn hooks added to a launch, where no recovery takes it.
+const hookedFile = "hooked.json"
+
+func (ss *sessions) keepHooked(_ context.Context, _ *service.Call, hooked events.HookedLaunch) (events.None, error) {
+	dir := ss.dirOf(hooked.Home)
+	if err := os.MkdirAll(string(dir), 0o700); err != nil {
+		return events.None{}, err
+	}
+	return events.None{}, stored.Save(dir.File(hookedFile), hooked)
+}
+
+// pane returns the backend of a launch, and what to ask of it.
+func (ss *sessions) pane(spec events.LaunchSpec) (backend.Backend, backend.Request) {
+	execution := events.Execution(spec.Home, spec.ID)
+	r := backend.Request{Ref: spec.Ref, Execution: execution, Argv: []string{ss.Program, holder.PaneCommand, string(ss.dirOf(spec.Home)), execution}}
+	if spec.Backend == "" || spec.Backend == events.BackendPTY {
+		return backend.None{}, r
+	}
+	r.Env = environ.Env(spec.Env).Scrubbed().With(map[string]string{statedir.Variable: string(ss.Dir), environ.Detached: spec.Backend})
+	if spec.Backend == events.BackendTmux {
+		return tmux.Server(filepath.Join(string(ss.Dir), "tmux.sock")), r
+	}
+	return herdr.Server(spec.HerdrSocket), r
+}
+
 func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch events.Launch, env environ.Env, err error) {
+	b, pane := ss.pane(spec)
+	if err := b.Check(pane); err != nil {
+		return launch, nil, err
+	}
+	if spec.Again {
+		hooked, err := stored.Load[events.HookedLaunch](ss.dirOf(spec.Home).File(hookedFile))
+		if err != nil && !files.Missing(err) {
+			return launch, nil, err
+		}
+		spec.HookArgs, spec.HookEnv = hooked.Args, hooked.Env
+	}
 	adapter, argv := harness.For(spec.Runtime.Name), program(spec.Runtime)
 	env, withheld := environ.Env(spec.Env).ForAgent(slices.Concat(adapter.Providers, spec.InheritEnv)...)
 	path, found := env.LookPath(argv[0])
@@ -99,15 +138,23 @@ func (ss *sessions) ensureHolder(ctx context.Context, home, launchID string) (*s
 	dir := ss.dirOf(home)
 	defer ss.opening.Lock(home)()
 	if s := ss.find(home); s != nil {
+		state := s.state()
 		select {
 		case <-s.gone:
-			if launchID != "" && s.state().ID == launchID {
+		default:
+			if state.State != events.StateStopped {
 				return s, nil
 			}
-		default:
+		}
+		if launchID != "" && state.ID == launchID {
 			return s, nil
 		}
-		if err := files.RemoveTree(string(dir)); err != nil {
+		// What the last harness left running must not meet the next.
+		if err := s.stop(ctx); err != nil {
+			return nil, err
+		}
+		<-s.gone
+		if err := dir.Clear(hookedFile); err != nil {
 			return nil, err
 		}
 	}
@@ -132,15 +179,18 @@ func (ss *sessions) start(ctx context.Context, _ *service.Call, spec events.Laun
 	if err != nil {
 		return events.Session{}, err
 	}
-	// The hooks' variables are kept where no recovery takes them.
-	if err = ss.linkKernel(spec.Home); err == nil && len(spec.HookEnv) > 0 {
-		err = stored.Save(s.dir.File("hook-env.json"), spec.HookEnv)
-	}
-	if err != nil {
+	if err := ss.linkKernel(spec.Home); err != nil {
 		return events.Session{}, err
 	}
 	if s.asked.CompareAndSwap(false, true) {
-		record := holder.Record{Ref: spec.Ref, Session: events.Session{ID: spec.ID}, Mark: ss.mark(spec)}
+		record := holder.Record{Ref: spec.Ref, Session: events.Session{ID: spec.ID}, Backend: cmp.Or(spec.Backend, events.BackendPTY), Mark: ss.mark(spec)}
+		// The pane comes first, so that no harness runs without one.
+		b, pane := ss.pane(spec)
+		if record.Session.Pane, err = b.Open(ctx, pane); err != nil {
+			_ = s.conn.Abandon()
+			<-s.gone
+			return events.Session{}, err
+		}
 		_ = s.conn.Launch(holder.Launch{Record: record, Argv: launch.Argv, Env: env}) // If the holder is gone, what follows says so.
 	}
 	<-s.known
@@ -156,7 +206,7 @@ func (ss *sessions) start(ctx context.Context, _ *service.Call, spec events.Laun
 		}
 		return state, errors.New(cmp.Or(state.Error, failure))
 	}
-	return state, events.Errorf(events.CodeSessionRunning, "%s has a session already", spec.Instance).WithRemedy("retire it first")
+	return state, events.Errorf(events.CodeSessionRunning, "%s has a session already", spec.Instance).WithRemedy("stop it first")
 }
 
 // linkKernel makes `oats`, on the agent's PATH, this very program.

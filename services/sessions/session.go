@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"reflect"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -38,8 +39,11 @@ func (ss *sessions) follow(ctx context.Context, dir holder.Dir, conn *holder.Con
 	s.report.Store(&holder.Report{})
 	known, swept := sync.OnceFunc(func() { close(s.known) }), sync.OnceFunc(func() { close(s.swept) })
 	take := func(report holder.Report) {
-		s.report.Store(&report)
+		before := s.report.Swap(&report)
 		known()
+		if before.Protocol != 0 && !reflect.DeepEqual(before.Controller, report.Controller) {
+			ss.announceControl(ctx, report)
+		}
 		if report.Swept {
 			swept()
 		}
@@ -115,6 +119,13 @@ func (ss *sessions) announce(ctx context.Context, dir holder.Dir, r holder.Recor
 	}
 	once("stopped", events.SessionChanged{Ref: r.Ref, Session: r.Session})
 	once("exited", events.SessionExited{Ref: r.Ref, Session: r.Session})
+}
+
+func (ss *sessions) announceControl(ctx context.Context, r holder.Report) {
+	fact := events.ControlChanged{Ref: r.Ref, Session: r.Session.ID, Controller: r.Controller}
+	if err := ss.Emit(ctx, service.Emission{ID: events.NewID(), Cause: r.Session.ID, Fact: fact}); err != nil {
+		ss.Log.Warn("cannot announce a session's controller", zap.String("home", r.Ref.Home), zap.Error(err))
+	}
 }
 
 func (s *session) latest() holder.Report { return *s.report.Load() }

@@ -1,8 +1,11 @@
 // Package sessions owns the harness processes: it starts each at most once,
-// knows whether it lives, and stops it with all its children.
+// knows whether it lives, joins viewers to its terminal, and stops it with
+// all its children. It also stores the files that are uploaded to a home.
 //
-// It answers the query output and the calls harnesses, prepare, open, start,
-// stop, list and env. It publishes oats.session.state and oats.session.exited.
+// It handles the commands input, signal and upload, the queries attach, inspect
+// and output, and the calls harnesses, prepare, keep-hooked, open, start, stop,
+// list and env. It publishes oats.session.state, oats.session.control and
+// oats.session.exited.
 package sessions
 
 import (
@@ -24,6 +27,8 @@ import (
 type sessions struct {
 	*service.Service
 	opening turns.Turns
+	// views has each open *view as a key.
+	views sync.Map
 
 	mu sync.Mutex
 	// all is keyed by directory, which is all that is known of a session with a damaged record.
@@ -41,6 +46,16 @@ func Register(ctx context.Context, s *service.Service) error {
 	service.Answer(s, events.ListSessions, ss.list)
 	service.Answer(s, events.SessionEnv, ss.env)
 	service.Answer(s, events.ReadOutput, ss.output)
+	service.Answer(s, events.KeepHooked, ss.keepHooked)
+	service.Answer(s, events.InspectSession, ss.inspect)
+	service.Answer(s, events.AttachSession, ss.attach)
+	service.Handle(s, events.SessionInput, service.Handler[events.InputRequest, events.InputResult]{
+		Run: ss.input, Recover: ss.recoverInput, Key: func(req events.InputRequest) string { return inOrder(req.SessionTarget) },
+	})
+	service.Handle(s, events.SessionSignal, service.Handler[events.SignalRequest, events.SessionInfo]{
+		Run: ss.signal, Key: func(req events.SignalRequest) string { return "signal " + inOrder(req.SessionTarget) },
+	})
+	service.Handle(s, events.Upload, service.Handler[events.UploadRequest, events.UploadResult]{Run: ss.upload, Recover: ss.recoverUpload})
 	s.KeepAwake = ss.anyRunning
 	return ss.adopt(context.WithoutCancel(ctx))
 }
@@ -53,7 +68,7 @@ func (ss *sessions) adopt(ctx context.Context) error {
 	names, err := files.Subdirs(ss.Dir.Sessions())
 	for _, name := range names {
 		dir := holder.Dir(filepath.Join(ss.Dir.Sessions(), name))
-		conn, _ := holder.Dial(dir) // Without a holder, the record tells.
+		conn, _ := holder.Follow(dir) // Without a holder, the record tells.
 		ss.all[dir] = ss.follow(ctx, dir, conn, true)
 	}
 	deadline, cancel := context.WithTimeout(ctx, 2*time.Second)
@@ -94,13 +109,16 @@ func (ss *sessions) list(ctx context.Context, _ *service.Call, refs []events.Ses
 	states := make([]events.Session, len(refs))
 	foreign := foreignSessions{}
 	for i, ref := range refs {
-		if s := ss.find(ref.Home); s != nil || ref.Foreign == nil {
-			states[i] = s.state()
-		} else {
-			states[i] = foreign.state(ctx, ref)
-		}
+		states[i] = ss.stateOf(ctx, ref, foreign)
 	}
 	return states, nil
+}
+
+func (ss *sessions) stateOf(ctx context.Context, ref events.SessionRef, foreign foreignSessions) events.Session {
+	if s := ss.find(ref.Home); s != nil || ref.Foreign == nil {
+		return s.state()
+	}
+	return foreign.state(ctx, ref)
 }
 
 func (ss *sessions) env(_ context.Context, _ *service.Call, ref events.Ref) ([]string, error) {

@@ -1,7 +1,7 @@
 package holder
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"oats.example/oats/internal/environ"
+	"oats.example/oats/internal/screen"
 	"oats.example/oats/internal/socket"
 	"oats.example/oats/internal/statedir"
 	"oats.example/oats/pkg/events"
@@ -19,19 +20,21 @@ import (
 // Command is the hidden subcommand of oats that runs [Main].
 const Command = "hold"
 
-// Conn is the daemon's connection to a holder.
-type Conn struct {
-	conn    net.Conn
-	decoder *json.Decoder
+// Follow connects to the holder in dir, for its reports.
+func Follow(dir Dir) (*Conn, error) {
+	c, err := dial(dir)
+	if err == nil {
+		_ = c.send(request{Follow: true}) // If the holder is gone, Next says so.
+	}
+	return c, err
 }
 
-// Dial connects to the holder in dir.
-func Dial(dir Dir) (*Conn, error) {
+func dial(dir Dir) (*Conn, error) {
 	conn, err := socket.Dial(dir.socket())
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{conn: conn, decoder: json.NewDecoder(conn)}, nil
+	return newConn(conn), nil
 }
 
 // Start starts a holder that waits for [Conn.Launch]. If the connection closes
@@ -59,7 +62,7 @@ func Start(program string, state statedir.Dir, dir Dir) (*Conn, error) {
 		return nil, err
 	}
 	defer listening.Close()
-	conn, err := Dial(dir)
+	conn, err := dial(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +76,6 @@ func Start(program string, state statedir.Dir, dir Dir) (*Conn, error) {
 	go cmd.Wait() //nolint:errcheck // This only reaps it; its connection tells of its end.
 	return conn, nil
 }
-
-func (c *Conn) send(r request) error { return json.NewEncoder(c.conn).Encode(r) }
 
 // Launch has the harness started. The next report says how that went.
 func (c *Conn) Launch(l Launch) error { return c.send(request{Launch: &l}) }
@@ -90,7 +91,7 @@ func (c *Conn) Abandon() error {
 // Next waits for a report. An error means that the holder is gone.
 func (c *Conn) Next() (Report, error) {
 	var report Report
-	if err := c.decoder.Decode(&report); err != nil {
+	if err := c.receive(&report); err != nil {
 		return report, err
 	}
 	if report.Protocol > protocol {
@@ -99,21 +100,66 @@ func (c *Conn) Next() (Report, error) {
 	return report, nil
 }
 
-// Close hangs up. A holder that has launched goes on.
-func (c *Conn) Close() error { return c.conn.Close() }
+// ErrNoReply says that a request was sent, and that its outcome is not known.
+var ErrNoReply = errors.New("the terminal holder did not answer")
 
-// AwaitOutput returns when the output has grown past offset, the session has
-// changed, the holder is gone, or the time is up.
-func AwaitOutput(dir Dir, offset int64, limit time.Duration) {
-	c, err := Dial(dir)
+// open makes a request, and leaves the connection open if that is granted.
+func open(dir Dir, r request, limit time.Duration) (c *Conn, reply Reply, err error) {
+	if c, err = dial(dir); err != nil {
+		return nil, reply, errStopped()
+	}
+	if err = errors.Join(c.conn.SetDeadline(time.Now().Add(limit)), c.send(r), c.receive(&reply), c.conn.SetDeadline(time.Time{})); err != nil {
+		err = ErrNoReply
+	} else if reply.Error != nil {
+		err = reply.Error
+	}
 	if err != nil {
-		return
+		_ = c.Close()
 	}
-	defer c.Close()
-	if errors.Join(c.conn.SetDeadline(time.Now().Add(limit)), c.send(request{Await: &offset})) != nil {
-		return
+	return c, reply, err
+}
+
+func call(dir Dir, r request, limit time.Duration) (Reply, error) {
+	c, reply, err := open(dir, r, limit)
+	if err == nil {
+		_ = c.Close()
 	}
-	if greeting, err := c.Next(); err == nil && greeting.Session.Running {
-		_, _ = c.Next()
+	return reply, err
+}
+
+// patience is how long a holder may take over a request that waits for nothing.
+const patience = 10 * time.Second
+
+// AwaitOutput returns when the output has grown past offset, the harness has
+// ended, the holder is gone, or the time is up.
+func AwaitOutput(dir Dir, offset int64, limit time.Duration) {
+	_, _ = call(dir, request{Await: &offset}, limit)
+}
+
+// Inspect changes nothing.
+func Inspect(dir Dir, execution string) (Reply, error) {
+	return call(dir, request{Execution: execution}, patience)
+}
+
+// Signal sets the state of a running session.
+func Signal(dir Dir, execution string, state events.SessionState) (Reply, error) {
+	return call(dir, request{Execution: execution, Signal: state}, patience)
+}
+
+// Submit returns once the terminal has taken the text and Enter.
+func Submit(dir Dir, execution string, p Paste) (Reply, error) {
+	return call(dir, request{Execution: execution, Paste: &p}, 2*time.Minute)
+}
+
+// Watch opens a view, whose frames have the topics of a viewer's subjects. The
+// history, if asked for, is output that must be shown before them.
+func Watch(dir Dir, execution string, v events.Viewer) (c *Conn, history []byte, err error) {
+	c, reply, err := open(dir, request{Execution: execution, View: &v}, patience)
+	if err != nil || !v.History {
+		return c, nil, err
 	}
+	// A replay takes memory that a holder would never give back. Without a log there is just no history.
+	log, next, _ := dir.ReadOutput(0)
+	log = log[:max(0, int64(len(log))-max(0, next-reply.Offset))]
+	return c, screen.Replay(log).History(cmp.Or(v.Size.Rows, reply.Terminal.Size.Rows)), nil
 }

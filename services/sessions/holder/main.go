@@ -7,7 +7,9 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/proc"
+	"oats.example/oats/internal/screen"
 	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
 )
@@ -28,18 +31,32 @@ const (
 // grace is how long a session's processes get between SIGTERM and SIGKILL.
 const grace = 2 * time.Second
 
+// farewell is how long slow viewers get to take the last output.
+const farewell = time.Second
+
 // holder is the state of the holder process.
 type holder struct {
 	dir Dir
 	// exited is closed when the harness has ended; done, when the holder should too.
 	exited, done chan struct{}
 	finish       func()
+	terminal     *terminal
+	// serving counts the connections that have yet to hear of the end.
+	serving atomic.Int32
 
 	mu     sync.Mutex
 	report Report
 	output *output
-	// clients maps each connection to the offset that it awaits, or to -1.
-	clients map[net.Conn]int64
+	// screen is made when it is first needed: see [holder.display].
+	screen *screen.Screen
+	// grown, if anyone awaits output, is closed by the next.
+	grown     chan struct{}
+	followers map[*Conn]struct{}
+	viewers   map[string]*viewer
+	control   control
+	pastes    []*submission
+	// quiet fires when output has paused.
+	quiet *time.Timer
 }
 
 // Main is the holder process.
@@ -53,24 +70,24 @@ func Main(dir Dir) error {
 	// Catching the signals, unlike ignoring them, leaves the harness their defaults.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	first, err := listener.Accept()
+	accepted, err := listener.Accept()
 	if err != nil {
 		return err
 	}
 	// The JSON codecs are slow on first use, and now is when there is time to spare.
 	_, _ = stored.Encode(Report{})
 	_, _ = json.Marshal(request{})
-	requests := json.NewDecoder(first)
+	first := newConn(accepted)
 	var opening request
-	if requests.Decode(&opening) != nil || opening.Launch == nil {
+	if first.receive(&opening) != nil || opening.Launch == nil {
 		return nil //nolint:nilerr // The spawn was given up.
 	}
-	h := &holder{dir: dir, exited: make(chan struct{}), done: make(chan struct{}), clients: map[net.Conn]int64{}}
+	h := &holder{dir: dir, exited: make(chan struct{}), done: make(chan struct{}), followers: map[*Conn]struct{}{}, viewers: map[string]*viewer{}}
 	h.finish = sync.OnceFunc(func() { close(h.done) })
 	if err := h.launch(*opening.Launch); err != nil {
-		return json.NewEncoder(first).Encode(Report{Protocol: protocol, Failure: errors.Join(err, files.Remove(dir.record())).Error()})
+		return first.send(Report{Protocol: protocol, Failure: errors.Join(err, files.Remove(dir.record())).Error()})
 	}
-	h.admit(first, requests)
+	h.follow(first)
 	go h.accept(listener)
 	for {
 		select {
@@ -78,6 +95,9 @@ func Main(dir Dir) error {
 			go h.stop()
 		case <-h.done:
 			h.update(func(r *Report) { r.Swept = true })
+			for start := time.Now(); h.serving.Load() > 0 && time.Since(start) < farewell; {
+				time.Sleep(time.Millisecond)
+			}
 			return nil
 		}
 	}
@@ -85,6 +105,8 @@ func Main(dir Dir) error {
 
 // launch stores the record first: a launch that may have happened counts as one.
 func (h *holder) launch(l Launch) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	h.report = Report{Protocol: protocol, Record: l.Record, Env: l.Env}
 	session := &h.report.Session
 	session.State, session.Running, session.StartedAt = events.StateUnknown, true, time.Now().UTC()
@@ -96,7 +118,7 @@ func (h *holder) launch(l Launch) error {
 	if err != nil {
 		return err
 	}
-	session.PID = t.pid
+	h.terminal, session.PID = t, t.pid
 	go h.reap(t)
 	return nil
 }
@@ -117,6 +139,9 @@ func (h *holder) reap(t *terminal) {
 			_, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
 			h.update(func(r *Report) { r.Swept = errors.Is(err, syscall.ECHILD); recordExit(&r.Session, status) })
 			close(h.exited)
+			h.mu.Lock()
+			h.tellViewers()
+			h.mu.Unlock()
 		}
 	}
 }
@@ -132,6 +157,10 @@ func (h *holder) stop() {
 	h.mu.Lock()
 	h.report.Session.Requested = h.report.Session.Requested || h.report.Session.Running
 	h.mu.Unlock()
+	h.end()
+}
+
+func (h *holder) end() {
 	if err := proc.EndDescendants(grace); err != nil {
 		h.update(func(r *Report) { r.Failure = err.Error() })
 		return
@@ -140,77 +169,59 @@ func (h *holder) stop() {
 	h.finish()
 }
 
-// update stores a change, and then tells the clients of it.
 func (h *holder) update(change func(*Report)) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.change(change)
+}
+
+// change stores a change, and then tells the followers of it. The caller holds h.mu.
+func (h *holder) change(change func(*Report)) {
 	before := h.report
-	if change(&h.report); before.Record == h.report.Record && before.Failure == h.report.Failure {
+	if change(&h.report); before.Record != h.report.Record {
+		_ = h.dir.Save(h.report.Record) // If the disk is full, the followers still hear.
+	} else if before.Failure == h.report.Failure && before.Controller == h.report.Controller {
 		return
 	}
-	_ = h.dir.Save(h.report.Record) // If the disk is full, the clients still hear.
-	for conn := range h.clients {
-		h.tell(conn)
+	for c := range h.followers {
+		h.tell(c)
 	}
 	h.report.Failure = ""
 }
 
-// tell drops a client that does not read, so that none can hold up the harness.
-func (h *holder) tell(conn net.Conn) {
-	h.clients[conn] = -1
-	if errors.Join(conn.SetWriteDeadline(time.Now().Add(time.Second)), json.NewEncoder(conn).Encode(h.report)) != nil {
-		delete(h.clients, conn)
-		_ = conn.Close()
+// tell drops a follower that does not read, so that none can hold up the harness.
+func (h *holder) tell(c *Conn) {
+	if errors.Join(c.conn.SetWriteDeadline(time.Now().Add(time.Second)), c.send(h.report)) != nil {
+		delete(h.followers, c)
+		_ = c.Close()
 	}
+}
+
+// display returns the screen. The caller holds h.mu.
+func (h *holder) display() *screen.Screen {
+	if h.screen == nil {
+		h.screen = screen.New(func(p []byte) { h.terminal.send(p) })
+		h.output.bookmark = h.screen.Bookmark()
+		h.quiet = time.AfterFunc(time.Second, debug.FreeOSMemory)
+	}
+	return h.screen
 }
 
 func (h *holder) print(p []byte) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.output.write(p)
-	h.wake()
-}
-
-func (h *holder) wake() {
-	for conn, awaited := range h.clients {
-		if awaited >= 0 && awaited < h.output.end {
-			h.tell(conn)
-		}
+	before := h.display().Modes()
+	if p = h.screen.Feed(p); len(p) == 0 {
+		return
 	}
-}
-
-func (h *holder) accept(listener net.Listener) {
-	for {
-		if conn, err := listener.Accept(); err == nil {
-			h.admit(conn, json.NewDecoder(conn))
-		} else {
-			time.Sleep(100 * time.Millisecond)
-		}
+	for _, v := range h.viewers {
+		v.show(p, h.screen.Size())
 	}
-}
-
-func (h *holder) admit(conn net.Conn, requests *json.Decoder) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.tell(conn)
-	go func() {
-		defer conn.Close()
-		for {
-			var r request
-			err := requests.Decode(&r)
-			h.mu.Lock()
-			if r.Await != nil {
-				h.clients[conn] = *r.Await
-				h.wake()
-			} else if err != nil {
-				delete(h.clients, conn)
-			}
-			h.mu.Unlock()
-			if err != nil {
-				return
-			} else if r.Stop {
-				go h.stop()
-			}
-		}
-	}()
+	if h.output.write(p); before != h.screen.Modes() {
+		h.output.bookmark = h.screen.Bookmark()
+	}
+	if h.quiet.Reset(time.Second); h.grown != nil {
+		close(h.grown)
+		h.grown = nil
+	}
 }

@@ -21,6 +21,8 @@ type output struct {
 	file *os.File
 	// start is where the open segment begins, and end is the length of all output.
 	start, end int64
+	// bookmark begins each segment, so that a replay can begin with any.
+	bookmark []byte
 }
 
 // write drops what a full disk will not take: the harness must not wait for its log.
@@ -31,7 +33,7 @@ func (o *output) write(p []byte) {
 			return
 		}
 		_ = o.file.Close()
-		o.file, o.start = next, o.end
+		o.file, o.start, p = next, o.end, slices.Concat(o.bookmark, p)
 		starts := o.dir.segments()
 		for _, old := range starts[:max(0, len(starts)-2)] {
 			_ = os.Remove(o.dir.segment(old))

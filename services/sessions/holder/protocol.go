@@ -1,5 +1,6 @@
-// Package holder is the pty backend. One small process for each session owns
-// the terminal and the harness, and outlives the daemon.
+// Package holder is the one small process that, for each session on every
+// backend, owns the terminal, the harness and the screen, decides who has
+// control, and outlives the daemon.
 //
 // A holder keeps its files in one directory, which it locks, and speaks lines
 // of JSON on a socket there. The daemon takes the lock, opens the socket and
@@ -11,8 +12,11 @@
 package holder
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 
+	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
 )
@@ -30,15 +34,36 @@ func (d Dir) File(name string) string { return filepath.Join(string(d), name) }
 func (d Dir) socket() string { return d.File("sock") }
 func (d Dir) record() string { return d.File("session.json") }
 
+// Clear removes all files but one, once the holder is gone. The record goes
+// first, so that what a crash leaves is not taken for a session.
+func (d Dir) Clear(keep string) error {
+	entries, err := os.ReadDir(string(d))
+	if err := errors.Join(err, files.Remove(d.record())); err != nil && !files.Missing(err) {
+		return err
+	}
+	for _, entry := range entries {
+		if entry.Name() != keep {
+			if err := files.Remove(d.File(entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Record is a session as the holder stores it: before the launch, and after the exit.
 type Record struct {
 	Ref     events.Ref     `json:"ref"`
 	Session events.Session `json:"session"`
+	Backend string         `json:"backend,omitempty"`
 	// Mark is the value of the session's mark in its processes' environments.
 	Mark string `json:"mark"`
 	// Swept is set once no process of the session is left.
 	Swept bool `json:"swept,omitempty"`
 }
+
+// Execution identifies the launch.
+func (r Record) Execution() string { return events.Execution(r.Ref.Home, r.Session.ID) }
 
 // Load reads the record.
 func (d Dir) Load() (Record, error) { return stored.Load[Record](d.record()) }
@@ -53,19 +78,50 @@ type Launch struct {
 	Env  []string `json:"env"`
 }
 
-// request is a line to a holder.
+// request is a line to a holder. The first on a connection says what that is for.
 type request struct {
-	// Launch may come only first, and only on the first connection.
+	// Launch may come only first, and only on the first connection. Reports follow.
 	Launch *Launch `json:"launch,omitempty"`
-	Stop   bool    `json:"stop,omitempty"`
-	// Await asks for a report once the output has grown past this offset.
-	Await *int64 `json:"await,omitempty"`
+	// Follow asks for a report now, and one with each change.
+	Follow bool `json:"follow,omitempty"`
+	// Stop may come at any time after one of those.
+	Stop bool `json:"stop,omitempty"`
+
+	// Each of the rest gets one reply. Execution, if set, must be the holder's.
+	Execution string `json:"execution,omitempty"`
+	// Await holds the reply until the output has grown past this offset, or has ended.
+	Await  *int64              `json:"await,omitempty"`
+	Paste  *Paste              `json:"paste,omitempty"`
+	Signal events.SessionState `json:"signal,omitempty"`
+	// View makes the connection carry frames after the reply.
+	View *events.Viewer `json:"view,omitempty"`
 }
 
-// Report is a line from a holder. One comes on connecting, and one with each change.
+// viewPane is the mode of a backend's pane. It has input and size while nobody
+// has control, and the session ends with it.
+const viewPane events.ViewMode = "pane"
+
+// Paste is text to submit. A repeat with the same ID types nothing.
+type Paste struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
+	Take bool   `json:"take,omitempty"`
+}
+
+// Reply is the state of the session after a request.
+type Reply struct {
+	Error    *events.Error   `json:"error,omitempty"`
+	Session  events.Session  `json:"session"`
+	Terminal events.Terminal `json:"terminal"`
+	// Offset is how far the output had come when a view began.
+	Offset int64 `json:"offset"`
+}
+
+// Report is a line from a holder to those who follow it.
 type Report struct {
 	Protocol int `json:"protocol"`
 	Record
+	Controller *events.Controller `json:"controller,omitempty"`
 	// Env is the harness's environment, which only the holder's memory keeps.
 	Env []string `json:"env,omitempty"`
 	// Failure says why a launch or a stop did not work.

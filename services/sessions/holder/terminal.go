@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -12,6 +15,7 @@ import (
 
 	"oats.example/oats/internal/proc"
 	"oats.example/oats/internal/screen"
+	"oats.example/oats/pkg/events"
 )
 
 // terminal is a harness on its pseudo-terminal.
@@ -19,6 +23,8 @@ type terminal struct {
 	pid           int
 	master, slave *os.File
 	drained       chan struct{}
+	// input waits for the program to read. Nobody else ever waits for that.
+	input chan func()
 }
 
 // startTerminal starts the harness, and passes all that it writes to show.
@@ -36,7 +42,7 @@ func startTerminal(l Launch, show func([]byte)) (*terminal, error) {
 	if err := errors.Join(err, syscall.SetNonblock(fd, true)); err != nil {
 		return nil, err
 	}
-	t := &terminal{master: os.NewFile(uintptr(fd), "terminal"), slave: slave, drained: make(chan struct{})}
+	t := &terminal{master: os.NewFile(uintptr(fd), "terminal"), slave: slave, drained: make(chan struct{}), input: make(chan func(), 1024)}
 	attributes := &syscall.ProcAttr{
 		Dir: l.Ref.Home, Env: l.Env, Files: []uintptr{slave.Fd(), slave.Fd(), slave.Fd()},
 		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: true},
@@ -44,29 +50,83 @@ func startTerminal(l Launch, show func([]byte)) (*terminal, error) {
 	if t.pid, err = syscall.ForkExec(l.Argv[0], l.Argv, attributes); err != nil {
 		return nil, fmt.Errorf("cannot run %s: %w (does a script start with a #! line that names an installed program?)", l.Argv[0], err)
 	}
-	go t.pump(show)
+	go func() {
+		defer close(t.drained)
+		proc.Drain(t.master, show)
+	}()
+	go func() {
+		for write := range t.input {
+			write()
+		}
+	}()
 	return t, nil
 }
 
-// pump also answers the program's queries, as a real terminal would: some
-// harnesses will not start until they know where the cursor is.
-func (t *terminal) pump(show func([]byte)) {
-	defer close(t.drained)
-	var emulated *screen.Screen
-	proc.Drain(t.master, func(p []byte) {
-		show(p)
-		if emulated == nil {
-			emulated = screen.New(1, t.answer)
-		}
-		emulated.Feed(p)
+// enqueue reports false if the program has left too much unread.
+func (t *terminal) enqueue(write func()) bool {
+	select {
+	case t.input <- write:
+		return true
+	default:
+		return false
+	}
+}
+
+// send types p, after all that was sent before.
+func (t *terminal) send(p []byte) bool {
+	return t.enqueue(func() { _, _ = t.master.Write(p) }) // It fails only once the harness has ended.
+}
+
+// ioctl does nothing on a terminal that is closed.
+func (t *terminal) ioctl(call func(fd int)) {
+	if raw, err := t.master.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { call(int(fd)) })
+	}
+}
+
+func (t *terminal) resize(size events.Size) {
+	t.ioctl(func(fd int) {
+		_ = unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Col: uint16(size.Columns), Row: uint16(size.Rows)})
 	})
 }
 
-// answer gives up on a program that asks but does not read.
-func (t *terminal) answer(p []byte) {
-	if t.master.SetWriteDeadline(time.Now().Add(10*time.Millisecond)) == nil {
-		_, _ = t.master.Write(p)
+// readsLines reports whether the kernel edits the program's input, a line at a time.
+func (t *terminal) readsLines() (canonical bool) {
+	t.ioctl(func(fd int) {
+		settings, err := unix.IoctlGetTermios(fd, getTermios)
+		canonical = err == nil && settings.Lflag&unix.ICANON != 0
+	})
+	return canonical
+}
+
+// occupant looks at the leader of the foreground process group.
+func (t *terminal) occupant() string {
+	var leader int
+	t.ioctl(func(fd int) { leader, _ = unix.IoctlGetInt(fd, unix.TIOCGPGRP) })
+	if takesCommands(arguments(leader)) {
+		return events.OccupantShell
 	}
+	return events.OccupantHarness
+}
+
+// takesCommands reports whether a process is a shell that would run what is typed, and not one that runs a script.
+func takesCommands(argv []string) bool {
+	shells := strings.Fields("sh bash zsh fish dash ash ksh mksh csh tcsh nu login")
+	if len(argv) == 0 || !slices.Contains(shells, strings.TrimPrefix(filepath.Base(argv[0]), "-")) {
+		return false
+	}
+	for i := 1; i < len(argv); i++ {
+		switch arg := argv[i]; {
+		case slices.Contains([]string{"-o", "+o", "-O", "--rcfile", "--init-file"}, arg):
+			i++
+		case strings.HasPrefix(arg, "--"):
+		case !strings.HasPrefix(arg, "-") || strings.Contains(arg, "c"):
+			return false
+		case strings.Contains(arg, "s"):
+			return true
+		}
+	}
+	return true
 }
 
 func (t *terminal) open() bool { return t.slave != nil }
