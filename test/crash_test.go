@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -82,7 +83,7 @@ func (w *world) checkSound(want []string) {
 	for name, pids := range w.launches() {
 		if len(pids) > 1 {
 			w.t.Fatalf("%s was launched %d times", name, len(pids))
-		} else if w.alive(pids[0]) {
+		} else if env := w.read(fmt.Sprint("/proc/", pids[0]), "environ"); w.alive(pids[0]) && (runtime.GOOS != "linux" || strings.Contains(env, "="+name+"\x00")) {
 			living = append(living, name)
 		}
 	}
@@ -328,4 +329,30 @@ func TestKillingTheCLIHarmsNothing(t *testing.T) {
 	w.write(w.Home+"/go", "")
 	w.spawn("--request-id", "x")
 	w.checkSound([]string{"dev-1"})
+}
+
+func TestAnUndoneSpawnSavesWhatWasEditedMeanwhile(t *testing.T) {
+	w := newFragileWorld(t)
+	w.oats("daemon", "stop")
+	daemon, log := w.background("env", "OATS_CRASH_AT=spawn: after run set-up script", "oats", "daemon", "run")
+	w.shows(log, `"started"`)
+	c := w.client()
+	w.check(c.Send(t.Context(), events.Route(events.Spawn), events.SpawnRequest{Place: events.Place{Dir: w.repo}, Soul: "dev"}))
+	_ = daemon.Wait()
+	w.write(w.home("dev-1")+"/work/late", "typed meanwhile")
+	w.until("it is undone", func() bool { return len(w.history("--type", events.TypeCommandFailed)) == 1 })
+	if saved := entries(w.State + "/recoveries"); len(saved) != 1 || w.read(w.State, "recoveries", saved[0], "repo/late") != "typed meanwhile" {
+		t.Fatalf("the recoveries are %v", saved)
+	}
+}
+
+func TestForceGetsPastAStuckCheckout(t *testing.T) {
+	w := newWorld(t)
+	w.sh(w.repo, `echo '*.txt filter=stuck' >.git/info/attributes; git config filter.stuck.smudge 'touch "$HOME/stuck"; sleep 600'`)
+	spawn, _ := w.background("oats", "spawn", "dev")
+	w.until("it is stuck", func() bool { return slices.Contains(entries(w.Home), "stuck") })
+	_, _ = w.Run(w.repo, "oats", "retire", "dev-1", "--force")
+	if err := spawn.Wait(); err == nil || len(w.instances()) > 0 {
+		t.Fatalf("the spawn ended with %v, and left %+v", err, w.instances())
+	}
 }

@@ -38,9 +38,22 @@ func TestRetireLosesNoKindOfWork(t *testing.T) {
 			work:  "git checkout -q --detach; echo kept >f; git add f; git commit -qm F; git checkout -q agents/dev-1",
 			class: events.ClassDetached, check: `git show "$(git for-each-ref --format='%(refname)' refs/heads/recovered)":f`,
 		},
+		"detached, and the log expired": {
+			work:  "git checkout -q --detach; echo kept >f; git add f; git commit -qm F; git reflog expire --expire=now --all",
+			class: events.ClassDetached, check: "git show HEAD:f",
+		},
+		"detached, then rebased away from": {
+			work:  "git checkout -q --detach; echo kept >f; git add f; git commit -qm F; git rebase -q main agents/dev-1",
+			class: events.ClassDetached, check: `git show "$(git for-each-ref --format='%(refname)' refs/heads/recovered)":f`,
+		},
+		"a worktree that the agent added": {
+			work:  "git worktree add -q --detach extra; cd extra; echo kept >f; git add f; git commit -qm F",
+			class: events.ClassNested, check: "git -C extra show HEAD:f",
+		},
+		"read-only tree": {work: "echo kept >f; chmod -R a-w .", class: events.ClassUntracked, check: "chmod -R u+w .; git status >/dev/null; cat f"},
 		"another branch and a note": {
 			work:  "git checkout -q -b other; echo kept >f; git add f; git commit -qm F; echo note >note",
-			class: events.ClassUntracked, check: "git rev-parse -q --verify agents/dev-1 >/dev/null; git show other:f",
+			class: events.ClassUntracked, check: "git rev-parse -q --verify agents/dev-1 >/dev/null; git branch --show-current | grep -q other; git show other:f",
 		},
 		"only staged":       {work: "echo kept >f; git add f; rm f", class: events.ClassTracked, check: "git show :f"},
 		"assume-unchanged":  {work: "git update-index --assume-unchanged src/pkg0/file0.txt; echo kept >src/pkg0/file0.txt", class: events.ClassTracked, check: "cat src/pkg0/file0.txt"},
@@ -75,12 +88,12 @@ func TestRetireLosesNoKindOfWork(t *testing.T) {
 			w.sh(w.repo, c.before)
 			w.sh(w.spawn("--no-launch").Home+"/work", c.work)
 			saved := answer[events.RetireResult](w, "retire", "dev-1").WorkRecovery
-			w.sh(w.repo, "git reflog expire --expire=now --all; git gc -q --prune=now")
+			if left, _ := filepath.Glob(w.repo + "/.git/worktrees/dev-1*"); len(left) > 0 {
+				t.Errorf("git still has %v", left)
+			}
+			w.sh(w.repo, "git worktree prune; git reflog expire --expire=now --all; git gc -q --prune=now")
 			if (saved == nil) != (c.class == "") || saved != nil && !slices.Contains(saved.Classes, c.class) {
 				t.Fatalf("saved %+v, want the class %q", saved, c.class)
-			}
-			if left := entries(w.repo + "/.git/worktrees"); len(left) > 0 {
-				t.Errorf("git still has %v", left)
 			}
 			places := []string{w.repo}
 			if saved != nil {
@@ -278,5 +291,19 @@ func TestFullDisk(t *testing.T) {
 	}
 	if all := w.instances(); len(all) != 1 || !*all[0].Running || len(entries(w.repo+"/.git/worktrees")) != 1 {
 		t.Fatalf("in the end there is %+v", all)
+	}
+}
+
+func TestAnUnreadableDirectoryIsSaved(t *testing.T) {
+	w := newWorld(t)
+	if os.Getuid() == 0 {
+		// Without these two rights, root is held to a file's mode like anyone else.
+		w.need("setpriv")
+		w.in(w.repo, "setpriv", "--bounding-set=-dac_override,-dac_read_search", "oats", "status")
+	}
+	w.sh(w.spawn("--no-launch").Home+"/work", "mkdir private; echo kept >private/f; chmod 000 private; chmod a-w .")
+	saved := answer[events.RetireResult](w, "retire", "dev-1").WorkRecovery
+	if saved == nil || w.sh(saved.Path+"/repo", "chmod 700 private; git status >/dev/null; cat private/f") != "kept" {
+		t.Fatalf("saved %+v", saved)
 	}
 }

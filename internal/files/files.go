@@ -102,11 +102,29 @@ func RemoveTree(path string) error {
 	if os.RemoveAll(path) == nil {
 		return nil
 	}
-	_ = filepath.WalkDir(path, func(p string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
-			_ = os.Chmod(p, 0o700) // RemoveAll reports what this could not mend.
+	OpenUpTree(path)
+	return os.RemoveAll(path)
+}
+
+// OpenUp gives the owner all rights to directories, and the right to read
+// files. What it cannot change shows when the path is used.
+func OpenUp(paths ...string) {
+	for _, path := range paths {
+		info, err := os.Lstat(path)
+		if err != nil {
+			continue
 		}
+		rights := map[fs.FileMode]fs.FileMode{fs.ModeDir: 0o700, 0: 0o400}[info.Mode().Type()]
+		if info.Mode()&rights != rights {
+			_ = os.Chmod(path, info.Mode()|rights)
+		}
+	}
+}
+
+// OpenUpTree is [OpenUp] for everything in a tree.
+func OpenUpTree(top string) {
+	_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error {
+		OpenUp(path)
 		return nil
 	})
-	return os.RemoveAll(path)
 }

@@ -67,14 +67,26 @@ func (g Git) Setenv(name, value string) Git {
 	return g
 }
 
-// Output runs git and returns what it printed.
-func (g Git) Output(ctx context.Context, args ...string) ([]byte, error) {
+// Result runs git and returns what it printed, warnings included.
+func (g Git) Result(ctx context.Context, args ...string) (proc.Result, error) {
 	argv := append(append([]string{"git"}, g.options...), args...)
 	result, err := proc.Run(ctx, proc.Cmd{Argv: argv, Dir: g.dir, Env: g.env, Stdin: g.stdin, Limit: 1 << 30})
 	if err != nil {
-		return result.Stdout, fmt.Errorf("git %s: %w", args[0], err)
+		err = fmt.Errorf("git %s: %w", args[0], err)
 	}
-	return result.Stdout, nil
+	return result, err
+}
+
+// Output runs git and returns its standard output.
+func (g Git) Output(ctx context.Context, args ...string) ([]byte, error) {
+	result, err := g.Result(ctx, args...)
+	return result.Stdout, err
+}
+
+// Branch returns the branch that HEAD is on, or "" if it is detached or cannot be read.
+func (g Git) Branch(ctx context.Context) string {
+	ref, _ := g.Run(ctx, "symbolic-ref", "--quiet", "HEAD")
+	return strings.TrimPrefix(ref, "refs/heads/")
 }
 
 // Run is [Git.Output] as text, without the last line end.

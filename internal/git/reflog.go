@@ -21,6 +21,21 @@ type Move struct {
 	Summary string `json:"summary"`
 }
 
+// MakesCommit reports whether HEAD moved because someone made a commit, rather
+// than because a checkout, reset, pull or rebase brought one.
+func (m Move) MakesCommit() bool {
+	action, detail, _ := strings.Cut(m.Reason, ": ")
+	switch verb, _, _ := strings.Cut(action, " "); verb {
+	case "commit", "revert", "am":
+		return action != "am --abort"
+	case "cherry-pick":
+		return detail != "fast-forward"
+	case "merge":
+		return strings.HasPrefix(detail, "Merge made by")
+	}
+	return false
+}
+
 // Moves returns the newest entries of a tree's HEAD log, newest first. A limit of -1 means all.
 func (g Git) Moves(ctx context.Context, tree Tree, limit int) ([]Move, error) {
 	out, err := g.On(tree.GitDir, "").Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--date=unix", "--format=%H%x00%gd%x00%gs%x00%s",
@@ -62,16 +77,17 @@ func (t Tree) KeepHeadLog() error {
 	return f.Close()
 }
 
-// Unmoved is the stamp of a tree whose HEAD log is empty.
-const Unmoved = "unmoved"
+// HeadLogEmpty reports whether there is nothing to read in the log.
+func (t Tree) HeadLogEmpty() bool {
+	info, err := os.Stat(t.HeadLog())
+	return err != nil || info.Size() == 0
+}
 
 // HeadStamp differs after HEAD has moved. Without a log it is "". It starts no process.
 func (t Tree) HeadStamp() string {
 	info, err := os.Stat(t.HeadLog())
 	if err != nil {
 		return ""
-	} else if info.Size() == 0 {
-		return Unmoved
 	}
 	return fmt.Sprint(info.Size(), info.ModTime().UnixNano(), files.Identity(info))
 }

@@ -3,11 +3,13 @@ package proc
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"time"
 
 	"oats.example/oats/internal/environ"
+	"oats.example/oats/internal/files"
 )
 
 // process is a live process. Its id and start time together identify it.
@@ -64,6 +66,23 @@ func EndTree(pid int, grace time.Duration) error {
 		known = withDescendants(slices.DeleteFunc(known, func(p process) bool { return !p.alive() }), childFinder())
 		return known
 	})
+}
+
+// SessionsIn returns the session marks of the harnesses that were launched
+// for a home, or that now run in it because it has been moved there.
+func SessionsIn(home string) (marks []string) {
+	for _, p := range processes() {
+		env := environment(p.pid)
+		mark, launchedFor := env.Get(environ.SessionMark), env.Get("OATS_INSTANCE_HOME")
+		if mark == "" || slices.Contains(marks, mark) {
+			continue
+		}
+		dir, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", p.pid))
+		if launchedFor == home || dir == home && filepath.Base(launchedFor) == filepath.Base(home) && !files.Exists(launchedFor) {
+			marks = append(marks, mark)
+		}
+	}
+	return marks
 }
 
 // HasChildren reports whether a process has a live child.

@@ -100,7 +100,12 @@ func Run(ctx context.Context, c Cmd) (Result, error) {
 	cmd.Dir, cmd.Env = c.Dir, c.Env
 	// A session of its own also keeps it from prompting on a foreground daemon's terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.Cancel = func() error {
+		// The tree has the children that have left the group, and the group has the orphans.
+		err := EndTree(cmd.Process.Pid, 0)
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		return err
+	}
 	if c.Stdin != nil {
 		cmd.Stdin = bytes.NewReader(c.Stdin)
 	}

@@ -31,6 +31,7 @@ type Call struct {
 	recovered, fromBefore bool
 	stepAside             func()
 	about                 events.Ref
+	replayAs              json.RawMessage
 	onSettled             []func()
 	journal               journal
 	offered               environ.Env
@@ -46,6 +47,10 @@ func (s *Service) newCall(name string, m events.Message) *Call {
 
 // About names the instance that the receipt is about.
 func (c *Call) About(ref events.Ref) { c.about = ref }
+
+// ReplayAs has a failed receipt keep this request in place of the one that
+// came, so that a replay means what this run meant.
+func (c *Call) ReplayAs(req any) { c.replayAs, _ = json.Marshal(req) }
 
 // Started returns when the command was first taken up.
 func (c *Call) Started() time.Time { return c.started }
@@ -167,6 +172,9 @@ func (c *Call) execute(ctx context.Context, j job) events.Receipt {
 	}
 	if err != nil {
 		receipt.Status, receipt.Request = events.Failed, j.request
+		if c.replayAs != nil {
+			receipt.Request = c.replayAs
+		}
 	}
 	if errors.Is(err, events.CodeUnconfirmed) {
 		receipt.Status = events.Unconfirmed

@@ -9,6 +9,7 @@ package client
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -85,14 +86,15 @@ func open(dir statedir.Dir, o Options) (*Client, error) {
 		time.Sleep(time.Duration(try) * time.Millisecond)
 		err = c.connect("nats://oats", nats.SetCustomDialer(d), nats.SkipHostLookup(), nats.InProcessServer(o.InProcess),
 			nats.UserInfoHandler(d.credentials), nats.CustomInboxPrefix(events.Inbox), nats.IgnoreAuthErrorAbort())
-		if err == nil || c.failure() != nil {
+		if err == nil || c.failure() != nil || errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
 	}
 	if failure := c.failure(); err != nil && failure != nil {
 		return nil, failure
 	} else if err != nil {
-		return nil, events.Errorf(events.CodeDaemon, "cannot reach the daemon: %v", err).WithRemedy("see %s", dir.Log())
+		return nil, events.Errorf(events.CodeDaemon, "cannot reach the daemon: %v", err).
+			WithRemedy("see %s; if it is stuck, end the process that `oats daemon status` names, which harms no agent", dir.Log())
 	}
 	return c, nil
 }

@@ -7,6 +7,9 @@ type Target struct {
 	Place
 	Instance string `json:"instance,omitempty"`
 	Home     string `json:"home,omitempty"`
+	// SpawnID, if set, restricts it to the instance that this command
+	// spawned, so that a later one of the same name is not taken for it.
+	SpawnID string `json:"spawnId,omitempty"`
 }
 
 // RetireRequest asks for an instance to be stopped, saved and removed.
@@ -18,9 +21,6 @@ type RetireRequest struct {
 	Force bool `json:"force,omitempty"`
 	// Cascade first retires the instances attached to its tree.
 	Cascade bool `json:"cascade,omitempty"`
-	// SpawnID, if set, restricts the request to the instance that this
-	// command spawned, not a later one of the same name.
-	SpawnID string `json:"spawnId,omitempty"`
 }
 
 // RetireResult says what a retire did.

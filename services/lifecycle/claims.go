@@ -24,7 +24,7 @@ func errBusy(c *claim) error {
 
 // hold claims a home until the call is settled. The caller holds r.mu.
 func (r *registry) hold(call *service.Call, command string, rec record) {
-	c := &claim{command: command, since: call.Started(), rec: rec, released: make(chan struct{})}
+	c := &claim{command: command, call: call, rec: rec, released: make(chan struct{})}
 	r.claims[rec.Home] = c
 	call.OnSettled(func() {
 		r.mu.Lock()
@@ -88,6 +88,18 @@ func (r *registry) acquire(call *service.Call, command string, rec record) error
 	}
 }
 
+// unstick ends the git that a spawn may be stuck on, which makes the spawn fail and undo itself.
+func (r *registry) unstick(home string) {
+	r.mu.Lock()
+	c := r.claims[home]
+	_, complete := r.records[home]
+	stuck := c != nil && c.command == spawning && !c.callingOut && !complete
+	r.mu.Unlock()
+	if stuck {
+		_ = c.call.EndSubprocesses() // If one survives, the retire goes on waiting.
+	}
+}
+
 // callOut runs what may call back into oats, holding no key and no slot.
 func (r *registry) callOut(call *service.Call, home string, run func() error) error {
 	mark := func(callingOut bool) {
@@ -117,7 +129,7 @@ func (r *registry) saving(id string, created time.Time) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, c := range r.claims {
-		if strings.HasPrefix(id, c.rec.name()+"-") && !created.Before(c.since) {
+		if strings.HasPrefix(id, c.rec.name()+"-") && !created.Before(c.call.Started()) {
 			return true
 		}
 	}

@@ -1,8 +1,8 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 
@@ -37,9 +37,9 @@ func (j *job) clear(ctx context.Context, s unsaved.Subject) error {
 		if err == nil {
 			err = j.call.Step("save work", func() error { return j.Saving.Commit(ctx, j.git) })
 		}
-		if err = errors.Join(err, j.endSaving(ctx)); err != nil {
+		if err := cmp.Or(j.endSaving(ctx), err); err != nil {
 			return events.Errorf(events.CodePreserveFailed, "cannot save the work of %s, so nothing was deleted: %v", j.Rec.name(), err).
-				WithRemedy("see that %s has room, then retire it again", j.Dir.Recoveries())
+				WithRemedy("mend that, see that %s has room, and retire it again", j.Dir.Recoveries())
 		}
 	}
 	return j.discard(source)
@@ -53,7 +53,7 @@ func (j *job) endSaving(ctx context.Context) error {
 		return saving.Drop()
 	}
 	if err := saving.Finish(ctx, j.git, j.discard); err != nil {
-		return errors.Join(errors.New("it is in "+saving.Path+", but not in order"), err)
+		j.warn("all the files are in %s, but it could not be put in order: %v", saving.Path, err)
 	}
 	j.Saving, j.Saved = nil, append(j.Saved, events.WorkRecovery{Path: saving.Path, Classes: saving.Manifest.Classes})
 	return nil
@@ -61,6 +61,7 @@ func (j *job) endSaving(ctx context.Context) error {
 
 // discard makes a directory vanish at once, and deletes it after the receipt.
 func (j *job) discard(path string) error {
+	files.OpenUp(path)
 	trash := filepath.Join(j.Dir.Trash(), events.NewID())
 	if err := os.Rename(path, trash); err == nil {
 		j.call.OnSettled(func() { j.deleteLater(trash) })

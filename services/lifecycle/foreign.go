@@ -9,7 +9,9 @@ import (
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
+	"oats.example/oats/internal/proc"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/lifecycle/worktree"
 )
 
 // foreignRecord describes a home that OATS for Node made, or whose record is lost.
@@ -21,11 +23,11 @@ func foreignRecord(root string, soul events.Soul, home string) record {
 	}
 	// What is on the disk decides whether there is a worktree to take care of.
 	rec.WorkDir = files.Canonical(rec.work())
-	if tree, ok := git.At(rec.work()); ok && tree.Linked() && files.IsRealDir(rec.work()) {
+	if tree, ok := git.At(rec.work()); ok && worktree.Registered(tree) && files.IsRealDir(rec.work()) {
 		rec.Work, rec.Tree = events.WorkWorktree, tree
 	} else if rec.ownsTree() && files.Exists(rec.work()) {
 		rec.Work = ""
-	} else if repo, ok := git.Open(rec.Repo); ok && rec.ownsTree() {
+	} else if repo, ok := git.Open(rec.Repo); ok && rec.ownsTree() && rec.Repo != "" {
 		rec.Tree = git.Tree{Top: rec.work(), GitDir: repo.Common, Common: repo.Common}
 	}
 	for i := range rec.CapabilityRuntime {
@@ -54,4 +56,14 @@ func locateCapability(runtime *events.CapabilityRuntime, all []events.Capability
 		}
 	}
 	runtime.Dir = filepath.Dir(words[file])
+}
+
+// strays returns the marks of the sessions that are at work in the home of an
+// instance whose launch the sessions service knows nothing of, as after the
+// home has been moved or the state directory lost.
+func (r record) strays(known events.Session) []string {
+	if !r.Launched || known.State != events.StateNotLaunched || r.FormatVersion == 0 {
+		return nil
+	}
+	return proc.SessionsIn(r.Home)
 }

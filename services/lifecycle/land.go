@@ -35,8 +35,7 @@ func (l *lifecycle) baseOf(ctx context.Context, g git.Git, rec record) (events.B
 		from = rec.Tree.Common
 	}
 	commit, err := g.On(from, "").Run(ctx, "rev-parse", "--verify", "HEAD")
-	branch, _ := g.On(from, "").Run(ctx, "symbolic-ref", "--quiet", "--short", "HEAD") // It may be detached.
-	return events.Base{Commit: commit, Branch: branch}, err
+	return events.Base{Commit: commit, Branch: g.On(from, "").Branch(ctx)}, err
 }
 
 func (l *lifecycle) diff(ctx context.Context, call *service.Call, t events.Target) (events.DiffResult, error) {
@@ -72,6 +71,7 @@ func (l *lifecycle) land(ctx context.Context, call *service.Call, req events.Lan
 		return events.LandResult{}, err
 	}
 	call.About(rec.ref())
+	call.ReplayAs(events.LandRequest{Target: rec.target(), Into: req.Into})
 	if !rec.ownsTree() || rec.Branch == "" {
 		return events.LandResult{}, events.Errorf(events.CodeNoBranch, "%s has no branch of its own", rec.name()).WithRemedy("only an instance in worktree mode has one to land")
 	}
@@ -79,9 +79,14 @@ func (l *lifecycle) land(ctx context.Context, call *service.Call, req events.Lan
 	if into == "" {
 		return events.LandResult{}, events.Errorf(events.CodeNoBranch, "%s is not known to have started from a local branch", rec.name()).WithRemedy("name one with --into")
 	}
-	g := gitFor(ctx, call, rec)
-	call.StepAside() // Git may run the user's post-merge hook.
-	defer l.landings.Lock(rec.Tree.Common + into)()
+	// Git may run the user's post-merge hook, and that may call us.
+	key := events.Key(rec.Tree.Common + into)
+	if call.CallerEnv(ctx).Get("OATS_LANDING") == key {
+		return events.LandResult{}, events.Errorf(events.CodeLandBlocked, "this runs from a git hook of a land into %s", into).WithRemedy("land again when that has finished")
+	}
+	g := gitFor(ctx, call, rec).Setenv("OATS_LANDING", key)
+	call.StepAside()
+	defer l.landings.Lock(key)()
 	j := landed{Ref: rec.ref()}
 	if err := call.Step("prepare merge", func() (err error) {
 		j.Merge, err = landing.Prepare(ctx, g, rec.Tree.Common, rec.Branch, into)

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,6 +50,11 @@ func (r record) name() string     { return r.Instance.Instance }
 func (r record) agentDir() string { return filepath.Dir(filepath.Dir(r.Home)) }
 func (r record) work() string     { return filepath.Join(r.Home, layout.Work) }
 func (r record) ownsTree() bool   { return r.Work == events.WorkWorktree }
+
+// target selects this very instance, and none that later takes its place.
+func (r record) target() events.Target {
+	return events.Target{Home: r.Home, SpawnID: cmp.Or(r.SpawnID, "unrecorded")}
+}
 
 func (r record) ref() events.Ref {
 	return events.Ref{Instance: r.name(), Home: r.Home, Agent: r.Agent, Workspace: layout.Workspace(r.Root)}

@@ -63,6 +63,11 @@ func (l *lifecycle) listRecoveries(_ context.Context, _ *service.Call, req event
 // prune journals its selection, so that after a crash it takes no recovery that has been made since.
 func (l *lifecycle) prune(ctx context.Context, call *service.Call, req events.RecoverySelection) (events.RecoveryList, error) {
 	list, err := l.listRecoveries(ctx, call, req)
+	for i := 0; i < len(list.Recoveries) && err == nil; i++ {
+		if r := recovery.Read(list.Recoveries[i].Path); errors.Is(r.Err, events.CodeNewerFormat) {
+			err = r.Err
+		}
+	}
 	if err == nil {
 		_ = call.Journal(list) // A full disk is the very reason to prune.
 		err = l.deleteRecoveries(call, list)

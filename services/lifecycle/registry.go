@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/stored"
 	"oats.example/oats/internal/turns"
 	"oats.example/oats/pkg/events"
@@ -32,7 +32,7 @@ type registry struct {
 // claim marks an instance busy.
 type claim struct {
 	command string
-	since   time.Time
+	call    *service.Call
 	// rec stands in for the record that a spawn has not stored yet.
 	rec record
 	// callingOut is set while capability code runs for the command.

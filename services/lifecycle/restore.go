@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -27,6 +28,9 @@ type restoring struct {
 // restore is a spawn of the same soul, under the same name and on the same
 // branch where those are free, whose tree and home are filled from a recovery.
 func (l *lifecycle) restore(ctx context.Context, call *service.Call, req events.RestoreRequest) (events.SpawnResult, error) {
+	if result, done, err := l.spawnedAlready(call); done {
+		return result, err
+	}
 	saved, err := l.findRecovery(req.ID)
 	if err != nil {
 		return events.SpawnResult{}, err
@@ -56,8 +60,11 @@ func (s *spawn) checkRestore(ctx context.Context) error {
 	saved := s.restoring
 	if saved.Err != nil {
 		return saved.Err
-	} else if !files.IsDir(s.req.Dir) {
-		return events.Errorf(events.CodeNoDeployment, "its workspace %s is gone", s.req.Dir).WithRemedy("put it back")
+	}
+	for _, dir := range []string{s.req.Dir, cmp.Or(saved.Repo, s.req.Dir)} {
+		if !files.IsDir(dir) {
+			return events.Errorf(events.CodeNoDeployment, "%s is gone", dir).WithRemedy("put it back, or copy what you need by hand")
+		}
 	}
 	if saved.Work == events.WorkAttached {
 		s.req.WorkDir = saved.WorkDir
@@ -81,27 +88,41 @@ func (s *spawn) chooseBranch(ctx context.Context) (err error) {
 	if saved.head, err = saved.Reunite(ctx, s.git, common); err != nil {
 		return err
 	}
-	branch := saved.head.Branch
-	tip, tipErr := worktree.Tip(ctx, s.git, common, branch)
-	trees, listErr := s.git.On(common, "").Worktrees(ctx)
-	held := slices.ContainsFunc(trees, func(t git.Worktree) bool { return t.Branch == branch })
-	s.StartAt = cmp.Or(saved.head.Tip, tip, saved.head.Detached, s.start.Base.Commit)
-	if s.NotOurs.Branch = branch != "" && tip == s.StartAt && !held; s.NotOurs.Branch {
-		s.start.Branches = slices.DeleteFunc(s.start.Branches, func(b string) bool { return b == branch })
+	trees, err := s.git.On(common, "").Worktrees(ctx)
+	// fits reports whether a branch is at a commit and checked out nowhere.
+	fits := func(branch, commit string) (tip string, fits bool) {
+		tip, tipErr := worktree.Tip(ctx, s.git, common, branch)
+		err = errors.Join(err, tipErr)
+		return tip, tip != "" && tip == cmp.Or(commit, tip) && !slices.ContainsFunc(trees, func(t git.Worktree) bool { return t.Branch == branch })
 	}
-	if branch != "" && s.start.Blocker(branch) == "" {
-		s.req.Branch = branch
-	} else if branch != "" {
-		s.warn("the branch %s has moved or is in use, so the instance is on a new one", branch)
+	var tip string
+	if tip, s.NotOurs.Branch = fits(saved.Branch, saved.head.Tip); s.NotOurs.Branch {
+		s.start.Branches = slices.DeleteFunc(s.start.Branches, func(b string) bool { return b == saved.Branch })
+	}
+	s.StartAt = cmp.Or(saved.head.Tip, tip, saved.head.Commit, s.start.Base.Commit)
+	if saved.Branch != "" && s.start.Blocker(saved.Branch) == "" {
+		s.req.Branch = saved.Branch
+	} else if saved.Branch != "" {
+		s.warn("the branch %s has moved or is in use, so the instance has a new one", saved.Branch)
+	}
+	// Another branch that the agent had switched to never becomes the instance's own.
+	if on := saved.head.On; on != "" && on != saved.Branch {
+		if _, free := fits(on, saved.head.Commit); !free {
+			s.warn("the tree was on %s, which has moved, is gone or is in use, so its HEAD is detached", on)
+			saved.head.On = ""
+		}
 	}
 	s.draft.Base = cmp.Or(saved.Base, s.draft.Base)
-	return errors.Join(tipErr, listErr)
+	return err
 }
 
 // restoreHome comes after the baseline, so that all that is restored is unsaved work again.
 func (s *spawn) restoreHome(context.Context) error {
 	if s.restoring.HasTree() {
 		s.Rec.Baseline.Generated, s.Rec.Baseline.HeadStamp = "", ""
+	}
+	if s.restoring.HasLooseWork() {
+		s.warn("git knew nothing of the saved work tree, so its files are in %s", filepath.Join(s.Rec.Home, recovery.LooseWork))
 	}
 	return s.restoring.FillHome(s.Rec.Home)
 }

@@ -10,6 +10,7 @@ import (
 	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/layout"
+	"oats.example/oats/internal/proc"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
@@ -99,8 +100,14 @@ func (r *retire) check(ctx context.Context) error {
 		return err
 	}
 	r.call.About(found.ref())
+	pinned := r.req
+	pinned.Target = found.target()
+	r.call.ReplayAs(pinned)
 	if env := r.call.CallerEnv(ctx); env.Get(environ.RunMark) != "" && env.Get("OATS_INSTANCE_HOME") == found.Home {
 		return errBusy(&claim{rec: found, command: "hooks"})
+	}
+	if r.req.Force {
+		r.registry.unstick(found.Home)
 	}
 	if err := r.registry.acquire(r.call, retiring, found); err != nil {
 		return err
@@ -110,8 +117,8 @@ func (r *retire) check(ctx context.Context) error {
 	if stored {
 		found, _ = r.registry.get(found.Home)
 	}
-	if !stored && (!found.Foreign || !files.Exists(found.Home)) || r.req.SpawnID != "" && r.req.SpawnID != found.SpawnID {
-		return events.Errorf(events.CodeUnknownInstance, "%s has been retired already", found.name()).WithRemedy("there is nothing left to do")
+	if !stored && (!found.Foreign || !files.Exists(found.Home)) || found.target() != pinned.Target {
+		return errRetiredAlready(found)
 	}
 	r.Rec = found
 	return r.checkRetirable(ctx, found, r.req)
@@ -135,12 +142,10 @@ func (l *lifecycle) checkRetirable(ctx context.Context, rec record, req events.R
 // attachedTo also finds the instances of which only their homes tell.
 func (l *lifecycle) attachedTo(ctx context.Context, owner record) []record {
 	attached := l.registry.borrowers(owner)
-	if owner.Foreign {
-		team, _ := l.teamOf(ctx, owner) // Without the team, our own records are all that there is to go by.
-		for _, rec := range team.instances {
-			if rec.Foreign && rec.borrows(owner) && !l.registry.has(rec.Home) {
-				attached = append(attached, rec)
-			}
+	team, _ := l.teamOf(ctx, owner) // Without the team, our own records are all that there is to go by.
+	for _, rec := range team.instances {
+		if rec.Foreign && rec.borrows(owner) && !l.registry.has(rec.Home) {
+			attached = append(attached, rec)
 		}
 	}
 	return attached
@@ -149,7 +154,7 @@ func (l *lifecycle) attachedTo(ctx context.Context, owner record) []record {
 func (r *retire) cascade(ctx context.Context) error {
 	r.call.StepAside()
 	for _, rec := range r.attachedTo(ctx, r.Rec) {
-		req := events.RetireRequest{Target: events.Target{Home: rec.Home}, Force: r.req.Force, Cascade: true}
+		req := events.RetireRequest{Target: rec.target(), Force: r.req.Force, Cascade: true}
 		id := client.WithID(events.Key(r.call.ID + rec.Home)[:16])
 		result, err := client.Do(ctx, r.Client, events.Retire, req, id, client.CausedBy(r.call.ID), client.WithEnv(r.callerEnv))
 		if errors.Is(err, events.CodeUnknownInstance) {
@@ -164,7 +169,12 @@ func (r *retire) cascade(ctx context.Context) error {
 }
 
 func (r *retire) stop(ctx context.Context) error {
-	_, err := r.stopSession(ctx, false)
+	session, err := r.stopSession(ctx, false)
+	if err == nil {
+		for _, mark := range r.Rec.strays(session) {
+			err = errors.Join(err, proc.EndMarked(environ.SessionMark, mark))
+		}
+	}
 	return r.unlessForced(err)
 }
 

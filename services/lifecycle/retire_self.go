@@ -29,7 +29,7 @@ func (l *lifecycle) retireSelf(ctx context.Context, call *service.Call, req even
 		result.AlreadyScheduled, result.Receipt = true, pending.Receipt
 		return result, nil
 	}
-	req.Target, req.SpawnID = events.Target{Home: rec.Home}, rec.SpawnID
+	req.Target = rec.target()
 	later := events.LaterRequest{At: time.Now().Add(selfDelay), ID: result.Receipt, Service: events.Retire.Service, Command: events.Retire.Name}
 	if later.Request, err = json.Marshal(req); err == nil {
 		err = l.Client.Send(ctx, events.Route(events.Later), later, client.CausedBy(call.ID))

@@ -147,6 +147,10 @@ func (l *lifecycle) find(ctx context.Context, t events.Target) (record, error) {
 	}
 }
 
+func errRetiredAlready(rec record) error {
+	return events.Errorf(events.CodeUnknownInstance, "the %s that this was meant for has been retired already", rec.name()).WithRemedy("there is nothing left to do")
+}
+
 // findHome takes a home without a record only if the roster lists it, so that
 // no other directory can be mistaken for one.
 func (l *lifecycle) findHome(ctx context.Context, t events.Target) (record, error) {
@@ -161,6 +165,8 @@ func (l *lifecycle) findHome(ctx context.Context, t events.Target) (record, erro
 	switch {
 	case !known:
 		return rec, events.Errorf(events.CodeUnknownInstance, "%s is not the home of an instance", home).WithRemedy("`oats status --json` lists the homes")
+	case t.SpawnID != "" && t.SpawnID != rec.target().SpawnID:
+		return rec, errRetiredAlready(rec)
 	case t.Instance != "" && t.Instance != rec.name():
 		return rec, events.Errorf(events.CodeHomeMismatch, "%s is the home of %s, not of %s", home, rec.name(), t.Instance).WithRemedy("give only one of the two")
 	}

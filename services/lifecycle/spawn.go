@@ -35,6 +35,8 @@ type spawn struct {
 	hookEnv          map[string]string
 	// background is the work that "make home" leaves running.
 	background errgroup.Group
+	// unwatched is set after a crash, when anyone may have been at its files.
+	unwatched bool
 	// restoring is set when the files come from a recovery.
 	restoring *restoring
 
@@ -82,19 +84,27 @@ func (l *lifecycle) newSpawn(call *service.Call, req events.SpawnRequest) *spawn
 }
 
 func (l *lifecycle) spawn(ctx context.Context, call *service.Call, req events.SpawnRequest) (events.SpawnResult, error) {
-	s := l.newSpawn(call, req)
-	// The instance still remembers its command when the bus store, and with it the receipt, is lost.
-	if done := l.registry.where(func(rec record) bool { return rec.SpawnID == call.ID }); len(done) > 0 {
-		if s.Rec = done[0]; s.Rec.SpawnDigest != call.Digest() || s.Rec.Quarantine != nil {
-			return events.SpawnResult{}, events.Receipt{ID: call.ID, Command: "spawn"}.Reused()
-		}
-		return s.result(), nil
+	if result, done, err := l.spawnedAlready(call); done {
+		return result, err
 	}
+	s := l.newSpawn(call, req)
 	s.pullEnv(ctx)
 	if err := call.Step("check", func() error { return s.check(ctx, true) }); err != nil {
 		return events.SpawnResult{}, spawnError(err)
 	}
 	return s.carryOut(ctx)
+}
+
+// spawnedAlready answers a repeat from the instance, which still remembers its
+// command when the bus store, and with it the receipt, is lost.
+func (l *lifecycle) spawnedAlready(call *service.Call) (result events.SpawnResult, done bool, err error) {
+	made := l.registry.where(func(rec record) bool { return rec.SpawnID == call.ID })
+	if len(made) == 0 {
+		return result, false, nil
+	} else if made[0].SpawnDigest != call.Digest() || made[0].Quarantine != nil {
+		return result, true, events.Receipt{ID: call.ID, Command: "spawn"}.Reused()
+	}
+	return (&spawn{job: job{Rec: made[0]}}).result(), true, nil
 }
 
 func (s *spawn) carryOut(ctx context.Context) (events.SpawnResult, error) {
@@ -123,6 +133,7 @@ func (l *lifecycle) recoverSpawn(call *service.Call, req events.SpawnRequest, st
 			}
 		}
 		s.pullEnv(ctx)
+		s.unwatched = true
 		interrupted := events.Errorf(events.CodeInterrupted, "the daemon was interrupted before %s was launched", s.Rec.name()).
 			WithRemedy("run it again with `%s`", shell.Join("oats", "replay", call.ID))
 		return events.SpawnResult{}, s.rollBack(ctx, s.undoable(), interrupted)

@@ -145,8 +145,25 @@ func (s *spawn) runScript(ctx context.Context, what string, argv []string) {
 	}
 }
 
-// removeHome undoes makeHome. Only a home that was complete can hold anyone's
-// work, so only that is inspected. A branch that has gained commits stays.
+// clearUnfinished inspects what can hold someone's work: a home that was
+// complete, or a full checkout that stood there while the daemon was down.
+func (s *spawn) clearUnfinished(ctx context.Context) error {
+	if s.registry.has(s.Rec.Home) {
+		return s.clear(ctx, s.Rec.subject())
+	}
+	if s.unwatched && s.Rec.ownsTree() && s.Rec.Tree.GitDir != "" && files.Exists(filepath.Join(s.Rec.Tree.GitDir, "index")) {
+		if tip, err := worktree.Tip(ctx, s.git, s.Rec.Tree.Common, s.Rec.Branch); err != nil || tip != "" {
+			tree := s.Rec.subject()
+			tree.KeepHome = true
+			if err := s.clear(ctx, tree); err != nil {
+				return err
+			}
+		}
+	}
+	return s.discard(s.Rec.Home)
+}
+
+// removeHome undoes makeHome. A branch that has gained commits stays.
 func (s *spawn) removeHome(ctx context.Context) error {
 	if s.NotOurs.Home {
 		return nil
@@ -159,10 +176,8 @@ func (s *spawn) removeHome(ctx context.Context) error {
 	if tree, found := worktree.Find(s.Rec.Tree.Common, s.Rec.work()); s.Rec.ownsTree() && found {
 		s.Rec.Tree = tree
 	}
-	if err == nil && s.registry.has(s.Rec.Home) {
-		err = s.clear(ctx, s.Rec.subject())
-	} else if err == nil {
-		err = s.discard(s.Rec.Home)
+	if err == nil {
+		err = s.clearUnfinished(ctx)
 	}
 	if err != nil || !s.Rec.ownsTree() {
 		return err

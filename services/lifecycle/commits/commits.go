@@ -207,7 +207,7 @@ func (t *watched) id(commit string) string { return events.Key(t.cursor.Nonce + 
 
 func (w *Watcher) scan(ctx context.Context, t *watched) error {
 	stamp := t.tree.HeadStamp()
-	if t.closed || stamp == t.cursor.Stamp || stamp == git.Unmoved || stamp == "" {
+	if t.closed || stamp == t.cursor.Stamp || t.tree.HeadLogEmpty() {
 		return nil
 	}
 	w.scans <- struct{}{}
@@ -219,7 +219,7 @@ func (w *Watcher) scan(ctx context.Context, t *watched) error {
 	}
 	newest := moves[0]
 	slices.Reverse(moves)
-	return w.deliver(ctx, t, slices.DeleteFunc(moves, func(m git.Move) bool { return !makesCommit(m.Reason) }), "", stamp, newest)
+	return w.deliver(ctx, t, slices.DeleteFunc(moves, func(m git.Move) bool { return !m.MakesCommit() }), "", stamp, newest)
 }
 
 // deliver announces commits, and then moves the cursor on to stamp and last.

@@ -3,7 +3,6 @@ package commits
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"oats.example/oats/internal/git"
@@ -42,19 +41,4 @@ func (c *cursor) unread(ctx context.Context, g git.Git, tree git.Tree) ([]git.Mo
 
 func (c *cursor) remember(commit string) {
 	c.Seen = append(c.Seen[max(0, len(c.Seen)+1-remembered):], commit)
-}
-
-// makesCommit reports whether HEAD moved because someone made a commit, rather
-// than because a checkout, reset, pull or rebase brought one.
-func makesCommit(reason string) bool {
-	action, detail, _ := strings.Cut(reason, ": ")
-	switch verb, _, _ := strings.Cut(action, " "); verb {
-	case "commit", "revert", "am":
-		return action != "am --abort"
-	case "cherry-pick":
-		return detail != "fast-forward"
-	case "merge":
-		return strings.HasPrefix(detail, "Merge made by")
-	}
-	return false
 }

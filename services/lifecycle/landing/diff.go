@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,8 +42,14 @@ func Diff(ctx context.Context, g git.Git, tree git.Tree, commit, scratch string)
 	}
 	g = g.On(tree.GitDir, tree.Top).Setenv("GIT_INDEX_FILE", index).Config("core.splitIndex=false").Config("core.fsmonitor=false")
 	_, _ = g.Run(ctx, "add", "--all", "--intent-to-add", "--ignore-errors") // It adds the rest when one path cannot be.
-	diff := func(format ...string) ([]byte, error) {
-		return g.Output(ctx, append(append([]string{"diff", "--no-color", "--no-ext-diff", "--no-textconv"}, format...), commit, "--")...)
+	diff := func(format ...string) (out []byte, err error) {
+		// Git dies if the agent shortens or removes a file while it is being read.
+		for range 10 {
+			if out, err = g.Output(ctx, slices.Concat([]string{"diff", "--no-color", "--no-ext-diff", "--no-textconv"}, format, []string{commit, "--"})...); err == nil {
+				break
+			}
+		}
+		return out, err
 	}
 	counts, countErr := diff("--numstat", "--no-renames", "-z")
 	patch, err := diff("--binary", "--src-prefix=a/", "--dst-prefix=b/")

@@ -131,10 +131,14 @@ func (m *Merge) checkUndisturbed(ctx context.Context, g git.Git) error {
 func (m Merge) Apply(ctx context.Context, g git.Git) (err error) {
 	if m.Checkout == "" {
 		_, err = g.On(m.Common, "").Run(ctx, "update-ref", "-m", "oats land: "+m.How, "refs/heads/"+m.Into, m.To, m.From)
-	} else if on, _ := g.In(m.Checkout).Run(ctx, "symbolic-ref", "--quiet", "HEAD"); on != "refs/heads/"+m.Into {
+	} else if g.In(m.Checkout).Branch(ctx) != m.Into {
 		err = fmt.Errorf("%s has just left it", m.Checkout)
 	} else {
 		_, err = g.In(m.Checkout).Config("branch."+m.Into+".mergeOptions=").Run(ctx, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", m.To)
+		// Git updates the files first, and leaves them so if it then cannot move the branch.
+		if tip, _ := worktree.Tip(ctx, g, m.Common, m.Into); err != nil && tip == m.From {
+			_, _ = g.In(m.Checkout).Run(ctx, "read-tree", "-m", "-u", m.To, m.From) // It changes nothing if the files were not updated.
+		}
 	}
 	if err != nil {
 		return events.Errorf(events.CodeLandBlocked, "%s was not moved: %v", m.Into, err).WithRemedy("mend the cause, and land again")

@@ -27,13 +27,14 @@ func List(dir string) ([]Recovery, error) {
 	names, err := files.Subdirs(dir)
 	all := make([]Recovery, len(names))
 	for i, name := range names {
-		all[i] = read(filepath.Join(dir, name))
+		all[i] = Read(filepath.Join(dir, name))
 	}
 	slices.SortStableFunc(all, func(a, b Recovery) int { return b.CreatedAt.Compare(a.CreatedAt) })
 	return all, err
 }
 
-func read(path string) Recovery {
+// Read reads the recovery at path.
+func Read(path string) Recovery {
 	r, file := Recovery{Path: path}, filepath.Join(path, ManifestFile)
 	raw, err := os.ReadFile(file)
 	if err == nil {

@@ -11,8 +11,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -46,6 +49,8 @@ type Manifest struct {
 	Work       string    `json:"work"`
 	Branch     string    `json:"branch,omitempty"`
 	CreatedAt  time.Time `json:"createdAt"`
+	// Tips are the commits that only the recovery has a ref for.
+	Tips []string `json:"tips,omitempty"`
 	// These are what a restore needs. ReadyAt is when the spawn had written its last file.
 	Runtime string       `json:"runtime,omitempty"`
 	Model   string       `json:"model,omitempty"`
@@ -72,7 +77,7 @@ type Saving struct {
 // Plan names a new recovery below dir. It creates nothing.
 func Plan(dir string, m Manifest, s unsaved.Subject, f unsaved.Findings) *Saving {
 	m.Version, m.Classes, m.SourceHome, m.CreatedAt, m.RepoCopy.Copied = stored.Format, f.Classes, s.Home, time.Now().UTC(), f.InRepo()
-	if s.Baseline != nil {
+	if m.Tips = slices.Compact(slices.Sorted(slices.Values(f.Tips))); s.Baseline != nil {
 		m.ReadyAt = s.Baseline.At
 	}
 	return &Saving{Path: filepath.Join(dir, m.Instance+"-"+events.NewID()[:6]), Manifest: m, Findings: f, Tree: s.Tree, KeepHome: s.KeepHome}
@@ -122,14 +127,22 @@ func (s *Saving) Commit(ctx context.Context, g git.Git) error {
 	} else if s.KeepHome {
 		target = s.in(RepoDir)
 	}
+	// A directory cannot be moved unless it can be written to.
+	files.OpenUp(s.Manifest.SourceHome, filepath.Join(s.Manifest.SourceHome, layout.Work))
 	err := os.Rename(s.Source(), target)
-	if errors.Is(err, syscall.EXDEV) {
-		clean := func(rel string) bool { return rel == layout.Work && s.Tree != nil && !s.Findings.InRepo() }
-		if err = (files.Copy{Verify: true, Skip: clean}).Tree(s.Source(), s.in(stagedCopy)); err == nil {
-			err = os.Rename(s.in(stagedCopy), target)
-		}
+	if !errors.Is(err, syscall.EXDEV) {
+		return err
 	}
-	return err
+	clean := func(rel string) bool { return rel == layout.Work && s.Tree != nil && !s.Findings.InRepo() }
+	copier := files.Copy{Verify: true, Skip: clean}
+	if err = copier.Tree(s.Source(), s.in(stagedCopy)); errors.Is(err, fs.ErrPermission) {
+		files.OpenUpTree(s.Source())
+		err = errors.Join(files.RemoveTree(s.in(stagedCopy)), copier.Tree(s.Source(), s.in(stagedCopy)))
+	}
+	if err != nil {
+		return err
+	}
+	return os.Rename(s.in(stagedCopy), target)
 }
 
 // Finish puts a committed recovery in order. A work tree with nothing to save goes to discard.
@@ -146,5 +159,21 @@ func (s *Saving) Finish(ctx context.Context, g git.Git, discard func(path string
 	if err == nil && files.Exists(s.in(stagedGit)) {
 		err = s.installRepository(ctx, g)
 	}
+	for _, tree := range s.Findings.Worktrees {
+		err = errors.Join(err, s.follow(tree))
+	}
 	return errors.Join(err, files.Sync(s.Path))
+}
+
+// follow tells git where a worktree that the agent added is now. It stays one,
+// so `git gc` keeps what only its HEAD and index have.
+func (s *Saving) follow(tree git.Tree) error {
+	now := s.in(HomeDir, strings.TrimPrefix(tree.Top, s.Manifest.SourceHome))
+	if rest, inWork := strings.CutPrefix(tree.Top, filepath.Join(s.Manifest.SourceHome, layout.Work)+"/"); inWork && s.Tree != nil {
+		now = s.in(RepoDir, rest)
+	}
+	if !files.IsDir(now) || !worktree.Registered(tree) {
+		return nil
+	}
+	return files.Write(filepath.Join(tree.GitDir, "gitdir"), []byte(filepath.Join(now, ".git")+"\n"), 0o644)
 }

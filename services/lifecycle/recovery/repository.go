@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -54,14 +55,14 @@ func (s *Saving) stageRepository(ctx context.Context, g git.Git, registered bool
 func (s *Saving) stageRefs(ctx context.Context, g git.Git, tree git.Tree, registered bool) error {
 	g, staged := g.On(tree.GitDir, ""), s.in(stagedGit)
 	refs, err := g.Output(ctx, "for-each-ref", "--format=%(objectname) %(refname)")
-	if err != nil && !registered {
-		return err
-	} else if err != nil {
-		// The worktree's own directory may be what is damaged.
+	if err != nil {
+		// The worktree's own directory may be what is damaged. Refs that cannot be read at all stay where they are.
 		refs, _ = g.On(tree.Common, "").Output(ctx, "for-each-ref", "--format=%(objectname) %(refname)")
 	}
-	for _, tip := range s.Findings.Tips {
-		refs = fmt.Appendf(refs, "%s refs/heads/recovered/%.12[1]s\n", tip)
+	for _, tip := range s.Manifest.Tips {
+		if line := fmt.Sprintf("%s %s\n", tip, tipRef(tip)); !bytes.Contains(refs, []byte(" "+tipRef(tip)+"\n")) {
+			refs = append(refs, line...)
+		}
 	}
 	if err := files.Write(filepath.Join(staged, "packed-refs"), refs, 0o644); err != nil {
 		return err
@@ -79,6 +80,8 @@ func (s *Saving) stageRefs(ctx context.Context, g git.Git, tree git.Tree, regist
 	}
 	return files.Write(filepath.Join(staged, "HEAD"), []byte(head+"\n"), 0o644)
 }
+
+func tipRef(commit string) string { return fmt.Sprintf("refs/heads/recovered/%.12s", commit) }
 
 // stageConfig keeps the settings that give the files their meaning, without
 // those that say where and how the repository is kept.
@@ -180,6 +183,7 @@ func rehome(ctx context.Context, g git.Git, module, was, willBe, oldTop, newTop 
 		return nil
 	}
 	checkout := filepath.Join(newTop, rel)
+	files.OpenUp(checkout)
 	toModule, _ := filepath.Rel(checkout, willBe) // Both are absolute.
 	toCheckout, _ := filepath.Rel(willBe, checkout)
 	if err := files.Write(filepath.Join(checkout, ".git"), []byte("gitdir: "+toModule+"\n"), 0o644); err != nil {

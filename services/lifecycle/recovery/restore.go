@@ -31,39 +31,35 @@ func (r Recovery) HasTree() bool { return files.IsRealDir(filepath.Join(r.Path, 
 
 // Head is where the saved tree stood.
 type Head struct {
-	// Branch is the one that it was on or, if Detached, the instance's own. Tip is its commit.
-	Branch, Tip string
-	// Detached is the commit of a detached HEAD.
-	Detached string
+	// Tip is that of the instance's own branch.
+	Tip string
+	// Commit is what HEAD was at, and On the branch that it was on, if any.
+	Commit, On string
 }
 
-// Reunite gives the repository back every object of the recovery, with a
-// branch for each commit that was on none, and returns where the tree stood.
+// Reunite gives the repository back every object of the recovery, with a new
+// branch for each commit that would be on none. It moves no ref.
 func (r Recovery) Reunite(ctx context.Context, g git.Git, common string) (head Head, err error) {
-	if head.Branch = r.Branch; !git.IsGitDir(r.gitDir()) {
+	if !git.IsGitDir(r.gitDir()) {
 		return head, nil
 	}
 	if err := linkObjects(filepath.Join(r.gitDir(), "objects"), filepath.Join(common, "objects"), 0); err != nil {
 		return head, err
 	}
 	saved := g.On(r.gitDir(), "")
-	if branch, err := saved.Run(ctx, "symbolic-ref", "--quiet", "--short", "HEAD"); err == nil {
-		head.Branch = branch
-	} else if head.Detached, err = saved.Run(ctx, "rev-parse", "--verify", "HEAD"); err != nil {
-		return head, err
-	}
-	tips, err := saved.Run(ctx, "for-each-ref", "--format=update %(refname) %(objectname)", "refs/heads/recovered")
-	if err == nil && tips != "" {
-		_, err = g.On(common, "").Input(tips+"\n").Run(ctx, "update-ref", "--stdin")
-	}
-	if err == nil {
-		head.Tip, err = worktree.Tip(ctx, g, r.gitDir(), head.Branch)
+	head.On = saved.Branch(ctx)
+	head.Commit, _ = saved.Run(ctx, "rev-parse", "--quiet", "--verify", "HEAD") // Its branch may have had no commit.
+	head.Tip, err = worktree.Tip(ctx, g, r.gitDir(), r.Branch)
+	for _, tip := range r.Tips {
+		if tip != head.Tip {
+			_, _ = g.On(common, "").Run(ctx, "update-ref", tipRef(tip), tip, "") // It fails if an earlier restore has made it.
+		}
 	}
 	return head, err
 }
 
 // FillTree puts the saved files, index and any operation in progress into an
-// empty worktree that is on branch, at commit.
+// empty worktree that is on branch, at commit. Then it moves HEAD as head says.
 func (r Recovery) FillTree(ctx context.Context, g git.Git, tree git.Tree, head Head, branch, commit string) error {
 	repo := filepath.Join(r.Path, RepoDir)
 	if err := (files.Copy{Times: true, Skip: func(rel string) bool { return rel == ".git" }}).Tree(repo, tree.Top); err != nil {
@@ -85,7 +81,7 @@ func (r Recovery) FillTree(ctx context.Context, g git.Git, tree git.Tree, head H
 	}
 	// A rebase that goes on must end on the new tree's branch.
 	for _, file := range []string{"rebase-merge/head-name", "rebase-apply/head-name"} {
-		if name, _ := os.ReadFile(filepath.Join(tree.GitDir, file)); string(name) == "refs/heads/"+head.Branch+"\n" {
+		if name, _ := os.ReadFile(filepath.Join(tree.GitDir, file)); string(name) == "refs/heads/"+r.Branch+"\n" {
 			err = errors.Join(err, files.Write(filepath.Join(tree.GitDir, file), []byte("refs/heads/"+branch+"\n"), 0o644))
 		}
 	}
@@ -97,7 +93,8 @@ func (r Recovery) FillTree(ctx context.Context, g git.Git, tree git.Tree, head H
 	saved, _ := os.ReadDir(tree.Top)
 	run(!files.Exists(filepath.Join(tree.GitDir, "index")), "read-tree", commit)
 	run(len(saved) == 1, "checkout-index", "--all")
-	run(head.Detached != "", "update-ref", "--no-deref", "HEAD", head.Detached)
+	run(head.On == "" && head.Commit != "", "update-ref", "--no-deref", "HEAD", head.Commit)
+	run(head.On != "" && head.On != r.Branch, "symbolic-ref", "HEAD", "refs/heads/"+head.On)
 	return err
 }
 
@@ -127,5 +124,17 @@ func (r Recovery) FillHome(home string) error {
 		return false
 	}
 	copyErr := files.Copy{Times: true, Skip: skip}.Tree(saved, home)
+	if r.HasLooseWork() && copyErr == nil {
+		copyErr = files.Copy{Times: true, Skip: func(rel string) bool { return rel == ".git" && files.IsFile(filepath.Join(saved, layout.Work, rel)) }}.
+			Tree(filepath.Join(saved, layout.Work), filepath.Join(home, LooseWork))
+	}
 	return errors.Join(copyErr, err)
+}
+
+// LooseWork is where, in a new home, a saved `work` goes that git knew nothing of.
+const LooseWork = "saved-work"
+
+// HasLooseWork reports whether there is such a directory.
+func (r Recovery) HasLooseWork() bool {
+	return files.IsRealDir(filepath.Join(r.Path, HomeDir, layout.Work))
 }

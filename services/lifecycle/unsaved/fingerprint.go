@@ -13,8 +13,8 @@ import (
 
 // fingerprint sums up files by their metadata, without reading them. Any
 // write changes a file's change time, so it can only err towards saving.
-// No files give "".
-func fingerprint(top string, paths, skip []string) (digest string, nestedRepo bool, err error) {
+// No files give "". It also returns the directories that have a .git.
+func fingerprint(top string, paths, skip []string) (digest string, nested []string, err error) {
 	sum, count := sha256.New(), 0
 	for _, path := range paths {
 		err := filepath.WalkDir(filepath.Join(top, path), func(file string, entry fs.DirEntry, err error) error {
@@ -28,7 +28,9 @@ func fingerprint(top string, paths, skip []string) (digest string, nestedRepo bo
 				}
 				return nil
 			}
-			nestedRepo = nestedRepo || entry.Name() == ".git"
+			if entry.Name() == ".git" {
+				nested = append(nested, filepath.Dir(file))
+			}
 			if !entry.Type().IsRegular() && entry.Type()&fs.ModeSymlink == 0 {
 				return nil
 			}
@@ -40,21 +42,20 @@ func fingerprint(top string, paths, skip []string) (digest string, nestedRepo bo
 			return err
 		})
 		if err != nil {
-			return "", nestedRepo, err
+			return "", nested, err
 		}
 	}
 	if count == 0 {
-		return "", nestedRepo, nil
+		return "", nested, nil
 	}
-	return fmt.Sprintf("%x", sum.Sum(nil)), nestedRepo, nil
+	return fmt.Sprintf("%x", sum.Sum(nil)), nested, nil
 }
 
 // homePrint leaves out what OATS itself rewrites, and a work tree that is inspected apart.
-func homePrint(home string, ownsTree bool) (string, error) {
+func homePrint(home string, ownsTree bool) (digest string, nested []string, err error) {
 	skip := []string{layout.Record, layout.Quarantine, filepath.Join(layout.Bin, "oats")}
 	if ownsTree {
 		skip = append(skip, layout.Work)
 	}
-	digest, _, err := fingerprint(home, []string{"."}, skip)
-	return digest, err
+	return fingerprint(home, []string{"."}, skip)
 }

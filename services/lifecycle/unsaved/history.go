@@ -28,25 +28,39 @@ func (f *Findings) inGitDir(ctx context.Context, g git.Git, tree git.Tree, headS
 }
 
 // detached finds commits that were made on a detached HEAD, whether HEAD is
-// still there or has moved on.
+// still there or has moved on. One that a branch has amended away does not count.
 func (f *Findings) detached(ctx context.Context, g git.Git, tree git.Tree) error {
 	moves, err := g.Moves(ctx, tree, -1)
-	if err != nil {
-		return err
-	}
-	tips := []string{"HEAD"}
+	g = g.On(tree.GitDir, "")
+	var left []string
 	for _, move := range moves {
-		if rest, left := strings.CutPrefix(move.Reason, "checkout: moving from "); left {
-			if from, _, _ := strings.Cut(rest, " "); len(from) == len(move.Commit) && strings.Trim(from, "0123456789abcdef") == "" {
-				tips = append(tips, from)
-			}
+		rest, checkout := strings.CutPrefix(move.Reason, "checkout: moving from ")
+		if from, _, _ := strings.Cut(rest, " "); checkout && len(from) == len(move.Commit) && strings.Trim(from, "0123456789abcdef") == "" {
+			left = append(left, from)
+		} else if move.MakesCommit() {
+			left = append(left, move.Commit)
 		}
 	}
-	out, err := g.On(tree.GitDir, "").Input(strings.Join(tips, "\n")+"\n").Run(ctx,
-		"rev-list", "--ignore-missing", "--stdin", "--glob=refs/worktree", "--not", "--branches", "--tags", "--remotes")
-	lost := git.Fields(out, '\n')
+	// unreachable lists each such commit with its parents.
+	unreachable := func() []string {
+		out, listErr := g.Input(strings.Join(append(left, "HEAD"), "\n")+"\n").Run(ctx,
+			"rev-list", "--parents", "--ignore-missing", "--stdin", "--glob=refs/worktree", "--not", "--branches", "--tags", "--remotes")
+		err = errors.Join(err, listErr)
+		return git.Fields(out, '\n')
+	}
+	if len(unreachable()) == 0 {
+		return err
+	}
+	logged, _ := g.Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H", "--branches") // Without it, more is saved.
+	left = slices.DeleteFunc(left, func(commit string) bool { return strings.Contains(logged, commit) })
+	lost := unreachable()
 	f.add(events.ClassDetached, len(lost) > 0)
-	f.Tips = slices.DeleteFunc(lost, func(commit string) bool { return !slices.Contains(tips, commit) })
+	for _, line := range lost {
+		commit, _, _ := strings.Cut(line, " ")
+		if !slices.ContainsFunc(lost, func(other string) bool { return strings.Contains(other, " "+commit) }) {
+			f.Tips = append(f.Tips, commit)
+		}
+	}
 	return err
 }
 
@@ -56,6 +70,8 @@ func (f *Findings) onBranch(ctx context.Context, g git.Git, common, branch strin
 		return err
 	}
 	only, err := g.On(common, "").Run(ctx, "rev-list", "--max-count=1", f.BranchTip, "--not", "--exclude="+branch, "--branches", "--tags", "--remotes")
-	f.add(events.ClassBranchOnly, only != "")
+	if f.add(events.ClassBranchOnly, only != ""); only != "" {
+		f.Tips = append(f.Tips, f.BranchTip)
+	}
 	return err
 }

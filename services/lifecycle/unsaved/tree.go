@@ -18,9 +18,15 @@ import (
 // status returns whether tracked files differ, and the untracked and ignored
 // paths. Its options override each setting that could hide something.
 func status(ctx context.Context, g git.Git, tree git.Tree) (changed bool, loose []string, err error) {
-	out, err := g.On(tree.GitDir, tree.Top).Config("core.fsmonitor=false").Run(ctx,
+	out, err := g.On(tree.GitDir, tree.Top).Config("core.fsmonitor=false").Result(ctx,
 		"status", "--porcelain", "-z", "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=dirty", "--no-renames")
-	for _, entry := range git.Fields(out, 0) {
+	// Git only warns of a directory that it cannot read. One of its own files that it cannot access hides nothing.
+	for line := range strings.Lines(out.Stderr) {
+		if strings.Contains(line, "could not open") || strings.Contains(line, "Permission denied") && !strings.Contains(line, "unable to access") {
+			err = errors.Join(err, errors.New(line))
+		}
+	}
+	for _, entry := range git.Fields(string(out.Stdout), 0) {
 		if entry[0] == '?' || entry[0] == '!' {
 			loose = append(loose, entry[3:])
 		} else {
@@ -38,9 +44,10 @@ func (f *Findings) inTree(ctx context.Context, g git.Git, tree git.Tree, disposa
 	changed, loose, err := status(ctx, g, tree)
 	now, nested, printErr := fingerprint(tree.Top, loose, disposable)
 	err = errors.Join(err, printErr, side.Wait())
+	f.noteWorktrees(nested)
 	f.add(events.ClassTracked, changed)
 	f.add(events.ClassUntracked, now != generated)
-	f.add(events.ClassNested, now != generated && nested || files.IsRealDir(filepath.Join(tree.Top, ".git")))
+	f.add(events.ClassNested, now != generated && len(nested) > 0 || files.IsRealDir(filepath.Join(tree.Top, ".git")))
 	for _, class := range hidden.Classes {
 		f.add(class, true)
 	}

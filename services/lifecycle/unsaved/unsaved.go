@@ -42,7 +42,9 @@ type Subject struct {
 // Findings is the unsaved work of a subject.
 type Findings struct {
 	Classes []string `json:"classes,omitempty"`
-	// Tips are the commits that only the tree's HEAD and its log lead to.
+	// Worktrees are those that the agent added inside its home.
+	Worktrees []git.Tree `json:"worktrees,omitempty"`
+	// Tips are the commits that no ref will lead to afterwards.
 	Tips []string `json:"tips,omitempty"`
 	// BranchTip is where the branch to be deleted stood.
 	BranchTip string `json:"branchTip,omitempty"`
@@ -59,30 +61,38 @@ func (f *Findings) add(class string, found bool) {
 	}
 }
 
+func (f *Findings) noteWorktrees(dirs []string) {
+	for _, dir := range dirs {
+		if tree, ok := git.At(dir); ok && worktree.Registered(tree) {
+			f.Worktrees = append(f.Worktrees, tree)
+		}
+	}
+}
+
 // Take records a subject's baseline. Unless foreignCode has run, a new
 // worktree holds only tracked files and git need not be asked.
 func Take(ctx context.Context, g git.Git, s Subject, foreignCode bool) (*Baseline, error) {
 	b := Baseline{At: time.Now().UTC()}
 	var err error
-	if b.Home, err = homePrint(s.Home, s.Tree != nil); err != nil || s.Tree == nil {
+	if b.Home, _, err = homePrint(s.Home, s.Tree != nil); err != nil || s.Tree == nil {
 		return &b, err
 	}
 	if !foreignCode {
 		b.HeadStamp = s.Tree.HeadStamp()
 		return &b, nil
 	}
-	_, loose, err := status(ctx, g, *s.Tree)
-	if err == nil {
-		b.Generated, _, err = fingerprint(s.Tree.Top, loose, s.Disposable)
-	}
-	return &b, err
+	// What cannot be read now is simply not known to be generated.
+	_, loose, _ := status(ctx, g, *s.Tree)
+	b.Generated, _, _ = fingerprint(s.Tree.Top, loose, s.Disposable)
+	return &b, nil
 }
 
 // Find inspects a subject whose session has stopped.
 func Find(ctx context.Context, g git.Git, s Subject) Findings {
 	var f Findings
 	if !s.KeepHome && files.Exists(s.Home) {
-		now, err := homePrint(s.Home, s.Tree != nil)
+		now, nested, err := homePrint(s.Home, s.Tree != nil)
+		f.noteWorktrees(nested)
 		f.add(events.ClassHomeUnknown, s.Baseline == nil)
 		f.add(events.ClassHomeChanged, s.Baseline != nil && (err != nil || now != s.Baseline.Home))
 	}
