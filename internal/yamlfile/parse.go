@@ -1,4 +1,5 @@
-// Package yamlfile reads the YAML that people write, and says where it is wrong.
+// Package yamlfile reads the YAML that people write, says where it is wrong,
+// and edits it in place.
 //
 // Reading a [Value] never fails by itself. The first mistake is kept, with its
 // file and line, and [Document.Err] returns it.
@@ -132,8 +133,8 @@ func FrontMatter(name, text string, code events.Code) (*Document, string) {
 
 // Line returns `key: value` as one line of YAML that reads back as written.
 func Line(key, value string) (string, error) {
-	if strings.ContainsAny(value, "\r\n\x00\u0085\u2028\u2029") {
-		return "", events.Errorf(events.CodeUnsafeValue, "the %s must be a single line", key).WithRemedy("take the line breaks out")
+	if err := checkSingleLine(key, value); err != nil {
+		return "", err
 	}
 	line := key + ": " + value + "\n"
 	var back map[string]yaml.Node
@@ -142,4 +143,13 @@ func Line(key, value string) (string, error) {
 	}
 	quoted, err := yaml.Marshal(&yaml.Node{Kind: yaml.ScalarNode, Style: yaml.DoubleQuotedStyle, Value: value})
 	return key + ": " + string(quoted), err
+}
+
+const lineBreaks = "\r\n\x00\u0085\u2028\u2029"
+
+func checkSingleLine(key, value string) error {
+	if strings.ContainsAny(value, lineBreaks) {
+		return events.Errorf(events.CodeUnsafeValue, "the %s must be a single line", key).WithRemedy("take the line breaks out")
+	}
+	return nil
 }
