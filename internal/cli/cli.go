@@ -51,7 +51,12 @@ func Run(ctx context.Context, p Process) int {
 	root.SetArgs(p.Args)
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
-	err := root.ExecuteContext(ctx)
+	var err error
+	if args := a.namespaceOf(root); args != nil {
+		err = a.runNamespaced(ctx, root, args)
+	} else {
+		err = root.ExecuteContext(ctx)
+	}
 	if err == nil {
 		return 0
 	}
@@ -108,6 +113,7 @@ func (a *app) root() *cobra.Command {
 		{"Agents", a.agentCommands()},
 		{"Sessions", a.sessionCommands()},
 		{"Workspace", a.workspaceCommands()},
+		{"Capabilities", a.capabilityCommands()},
 		{"Bus", a.busCommands()},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})
@@ -133,13 +139,17 @@ func group(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func unknownCommand(parent *cobra.Command, name string) error {
+func nearestCommand(parent *cobra.Command, name string) string {
 	var known []string
 	for _, sub := range parent.Commands() {
 		known = append(known, sub.Name())
 	}
+	return suggest.Nearest(name, known)
+}
+
+func unknownCommand(parent *cobra.Command, name string) error {
 	err := events.Errorf(events.CodeUnknownCommand, "there is no command %q", strings.TrimPrefix(parent.CommandPath()+" "+name, "oats "))
-	if nearest := suggest.Nearest(name, known); nearest != "" {
+	if nearest := nearestCommand(parent, name); nearest != "" {
 		return err.WithRemedy("did you mean %q?", nearest)
 	}
 	return err.WithRemedy("`%s --help` lists the commands", parent.CommandPath())

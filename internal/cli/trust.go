@@ -37,16 +37,11 @@ func (a *app) trustCommand() *cobra.Command {
 				return a.listTrust(cmd.Context(), req.Place)
 			}
 			result, err := do(cmd.Context(), a, events.Trust, req)
-			if err != nil {
-				return err
-			} else if a.json {
-				return a.envelope(result)
-			}
-			a.printTrusted(result)
-			return nil
+			return report(a, result, err, a.printTrusted)
 		},
 	}
 	a.changes(cmd).Flags().BoolVar(&req.All, "all", false, "every item that applies here")
+	cmd.Flags().BoolVar(&req.AllCapabilities, "all-capabilities", false, "name packages, and approve every capability in them")
 	cmd.Flags().BoolVar(&req.Revoke, "revoke", false, "withdraw the approval")
 	return cmd
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +12,14 @@ import (
 )
 
 func (a *app) workspaceCommands() []*cobra.Command {
-	return []*cobra.Command{a.initCommand(), a.createCommand(), a.trustCommand(), a.doctorCommand()}
+	return []*cobra.Command{a.initCommand(), a.createCommand(), a.soulCommand(), a.typeCommand(), a.trustCommand(), a.doctorCommand(), a.rootDirCommand()}
+}
+
+func (a *app) capabilityCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.installCommand(), a.listCommand(), a.updateCommand(), a.removeCommand(),
+		a.useCommand(), a.injectCommand(), a.inspectCommand(), a.operationCommand(), a.emitCommand(),
+	}
 }
 
 func (a *app) initCommand() *cobra.Command {
@@ -20,26 +28,24 @@ func (a *app) initCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Make this directory a workspace, with an oats-config.yaml",
 		Example: `  oats init
-  oats init --knowledge acme.notes --messaging none`,
+  oats init --knowledge acme.notes --messaging none
+  oats init --package git:github.com/acme/team@v1.0.0 --config backend`,
 		Args: arguments(0, 0, ""),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			place, err := a.place()
-			if err != nil {
+			if err := refusePassword(req.Package + " " + req.Template); err != nil {
 				return err
 			}
-			req.Dir = place.Dir
-			result, err := do(cmd.Context(), a, events.Init, req)
-			if err != nil {
-				return err
-			} else if a.json {
-				return a.envelope(result)
-			}
-			a.printInitialised(result)
-			return nil
+			return perform(cmd.Context(), a, events.Init, a.printInitialised, func(dir string) events.InitRequest {
+				req.Dir = dir
+				return req
+			})
 		},
 	}
 	f := a.changes(cmd).Flags()
 	f.BoolVar(&req.Raw, "raw", false, "switch off every layer that is not given")
+	f.StringVar(&req.Package, "package", "", "install this `source`, and start from its config template")
+	f.StringVar(&req.Config, "config", "", "the package's `template`, if not its default one")
+	f.StringVar(&req.Template, "template", "", "start from this `config`: a name under templates, a path or a git URL")
 	for _, layer := range events.Layers() {
 		f.Func(layer, "the `capability` for the "+layer+" layer, or none", func(id string) error {
 			req.Layers[layer] = id
@@ -55,8 +61,14 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func (a *app) printInitialised(r events.InitResult) {
+	next := "oats create NAME"
+	if len(r.Capabilities) > 0 || r.Template != "" {
+		next = "oats trust, then " + next
+	}
 	a.out.line("Wrote %s.", strong(r.File))
-	a.out.facts("layers", join(r.Activated, func(l events.Activation) string { return l.Layer + ": " + l.Capability }), "next", "oats create NAME")
+	a.out.facts("layers", join(r.Activated, func(l events.Activation) string { return l.Layer + ": " + l.Capability }),
+		"template", r.Template, "installed", strings.Join(r.Capabilities, ", "), "next", next)
+	a.printRequirements(r.Requirements)
 }
 
 func (a *app) createCommand() *cobra.Command {

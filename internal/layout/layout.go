@@ -10,6 +10,7 @@ import (
 // Names in a workspace.
 const (
 	Config      = "oats-config.yaml"
+	Lock        = "oats-lock.json"
 	Agents      = "agents"
 	LocalAgents = "local-agents"
 	TmpAgents   = "tmp-agents"

@@ -1,20 +1,44 @@
 package events
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+)
 
 // The hook events.
 const (
 	HookScaffold   = "soul-scaffold"
 	HookSpawn      = "spawn"
 	HookPostCommit = "post-commit"
+	HookCompacted  = "compacted"
+	HookResume     = "resume"
 	HookRetire     = "retire"
 )
+
+// HookEvents lists the hook events.
+func HookEvents() []string {
+	return []string{HookScaffold, HookSpawn, HookPostCommit, HookCompacted, HookResume, HookRetire}
+}
+
+// ReservedVariable reports whether no hook may set a variable, or any that starts with this prefix.
+func ReservedVariable(name string) bool {
+	const (
+		prefixes = "OATS_ PI_AGENT_ NODE_ LD_ DYLD_ PYTHON PERL RUBY JAVA_ JDK_JAVA_ DOTNET_ COMPlus_ COREHOST_ LUA_ PHP_ ELECTRON_ GLIBC_"
+		names    = "PATH HOME SHELL TMPDIR TMP TEMP PWD OLDPWD SHLVL _ ENV BASH_ENV BASHOPTS SHELLOPTS CDPATH IFS PROMPT_COMMAND PS4 ZDOTDIR _JAVA_OPTIONS GCONV_PATH"
+	)
+	return slices.Contains(strings.Fields(names), name) ||
+		slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
 
 // HookRef names one hook of the capability in Dir.
 type HookRef struct {
 	Dir   string `json:"dir"`
 	Store string `json:"store"`
+	// Event is a hook event, or a key of the manifest's `on`.
 	Event string `json:"event"`
+	// Also holds further items that must be approved.
+	Also []TrustItem `json:"also,omitempty"`
 }
 
 // HookProgram is an approved hook as it stands on disk now.
@@ -53,6 +77,8 @@ type HookRun struct {
 	Subject HookSubject `json:"subject"`
 	Hook    BoundHook   `json:"hook"`
 	Task    string      `json:"task,omitempty"`
+	// Also holds items that must be approved, besides the capability.
+	Also []TrustItem `json:"also,omitempty"`
 	// Env is the environment to which the hook's variables are added.
 	Env []string `json:"env"`
 }

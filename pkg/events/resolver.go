@@ -16,6 +16,11 @@ type InitRequest struct {
 	Raw bool   `json:"raw,omitempty"`
 	// Layers maps a layer to a capability id or "none".
 	Layers map[string]string `json:"layers,omitempty"`
+	// Package is a source to install, and Config names the template of it to adopt.
+	Package string `json:"package,omitempty"`
+	Config  string `json:"config,omitempty"`
+	// Template is a config to start from: a name under `templates`, a path or a git URL.
+	Template string `json:"template,omitempty"`
 }
 
 // InitResult describes a new config.
@@ -28,7 +33,13 @@ type InitResult struct {
 	Layers       map[string]string `json:"layers"`
 	Acquired     []string          `json:"acquired"`
 	Activated    []Activation      `json:"activated"`
-	Requirements []string          `json:"requirements"`
+	Requirements []Requirement     `json:"requirements"`
+	// These are set when it began from a package or a template.
+	Package      string   `json:"package,omitempty"`
+	Version      string   `json:"version,omitempty"`
+	Commit       string   `json:"commit,omitempty"`
+	Template     string   `json:"template,omitempty"`
+	Capabilities []string `json:"capabilities,omitempty"`
 }
 
 // Activation is a capability put into a layer.
@@ -82,6 +93,8 @@ type TrustItem struct {
 	Changed bool `json:"changed,omitempty"`
 	// Command is the shell command that approves it.
 	Command string `json:"command"`
+	// On lists the event types that a capability binds commands to.
+	On []string `json:"on,omitempty"`
 }
 
 // TrustRequest approves, or with Revoke withdraws, the items that apply at Place.
@@ -90,6 +103,8 @@ type TrustRequest struct {
 	IDs    []string `json:"ids,omitempty"`
 	All    bool     `json:"all,omitempty"`
 	Revoke bool     `json:"revoke,omitempty"`
+	// AllCapabilities makes each id that of a package, which stands for its capabilities.
+	AllCapabilities bool `json:"allCapabilities,omitempty"`
 }
 
 // TrustResult lists the items that changed, and those that needed no change.
@@ -98,6 +113,11 @@ type TrustResult struct {
 	Revoked  []TrustItem `json:"revoked,omitempty"`
 	Skipped  []TrustItem `json:"skipped"`
 	File     string      `json:"file"`
+	// These describe the capabilities that were named. The maps are by id.
+	Package           string             `json:"package,omitempty"`
+	Level             string             `json:"level,omitempty"`
+	ApprovedIntegrity map[string]string  `json:"approvedIntegrity,omitempty"`
+	ExecutableSurface map[string]Surface `json:"executableSurface,omitempty"`
 }
 
 // SoulList holds the souls of a root, which comes first, and of its team.
@@ -119,6 +139,10 @@ type Soul struct {
 	Dir     string            `json:"dir"`
 	Keys    map[string]string `json:"keys"`
 	Problem string            `json:"problem,omitempty"`
+	// Capability is set for an agent that a capability brings. Source then holds
+	// its soul.yaml and AGENTS.md, and Dir only its homes.
+	Capability string `json:"capability,omitempty"`
+	Source     string `json:"source,omitempty"`
 }
 
 // Plan is all that the resolver decides about a spawn.

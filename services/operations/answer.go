@@ -14,11 +14,7 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
-const (
-	reservedPrefixes = "OATS_ PI_AGENT_ NODE_ LD_ DYLD_ PYTHON PERL RUBY JAVA_ JDK_JAVA_ DOTNET_ COMPlus_ COREHOST_ LUA_ PHP_ ELECTRON_ GLIBC_"
-	reservedNames    = "PATH HOME SHELL TMPDIR TMP TEMP PWD OLDPWD SHLVL _ ENV BASH_ENV BASHOPTS SHELLOPTS CDPATH IFS PROMPT_COMMAND PS4 ZDOTDIR _JAVA_OPTIONS GCONV_PATH"
-	maxEnvValue      = 8192
-)
+const maxEnvValue = 8192
 
 // readAnswer reads the last non-empty line of a hook's output, if it is a
 // JSON object. The error says how it breaks the rules for env or launch.
@@ -73,7 +69,7 @@ func checkVariable(name, value string, run events.HookRun, program events.HookPr
 		return errors.New("its id is not a lowercase vendor.name")
 	case !slices.Contains(program.Environment, name):
 		return errors.New("its manifest does not list that under environment")
-	case slices.Contains(strings.Fields(reservedNames), name) || slices.ContainsFunc(strings.Fields(reservedPrefixes), hasPrefix):
+	case events.ReservedVariable(name):
 		return errors.New("the name is reserved")
 	case !hasPrefix(vendor) && !slices.ContainsFunc(program.Namespaces, hasPrefix):
 		return fmt.Errorf("the name must start with %s or with one of its environmentNamespaces", vendor)

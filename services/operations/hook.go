@@ -7,13 +7,12 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/proc"
+	"oats.example/oats/internal/program"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
@@ -29,33 +28,35 @@ func (o *operations) runHook(ctx context.Context, run events.HookRun, extra map[
 			WithRemedy("%s", cmp.Or(cause.Remedy, "mend the cause; the hook is in "+run.Hook.Dir))
 		return outcome
 	}
-	program, err := client.Ask(ctx, o.Client, events.ResolveHook, events.HookRef{Dir: run.Hook.Dir, Store: run.Hook.Store, Event: run.Event})
+	approved, err := client.Ask(ctx, o.Client, events.ResolveHook, events.HookRef{Dir: run.Hook.Dir, Store: run.Hook.Store, Event: run.Event, Also: run.Also})
 	if err != nil {
 		return failed(events.HookOutcome{}, err)
-	} else if program.File == "" {
+	} else if approved.File == "" {
 		return events.HookOutcome{}
 	}
-	variables := o.variables(run)
+	variables := hookVariables(run)
 	maps.Copy(variables, extra)
 	if run.Event == events.HookSpawn {
-		file := filepath.Join(o.scratch, "task-"+events.NewID())
+		file, err := o.scratchFile([]byte(run.Task))
 		defer os.Remove(file)
-		if err := os.WriteFile(file, []byte(run.Task), 0o600); err != nil {
+		if err != nil {
 			return failed(events.HookOutcome{}, err)
 		}
 		variables["OATS_TASK_FILE"] = file
 	}
-	argv, err := hookArgv(program, run.Env)
+	argv, err := hookArgv(approved, run.Env)
 	if err != nil {
 		return failed(events.HookOutcome{}, err)
 	}
 	dir := run.Subject.Home
-	if !files.IsDir(dir) {
+	if dir == "" && files.IsDir(run.Subject.Repo) {
+		dir = run.Subject.Repo
+	} else if !files.IsDir(dir) {
 		dir = o.scratch // A retire hook must run even when the home was deleted.
 	}
 	variables["PWD"] = dir
-	result, err := proc.Run(ctx, proc.Cmd{Argv: argv, Dir: dir, Env: environ.Env(run.Env).With(variables), Timeout: hookTimeout, Limit: maxOutput})
-	outcome, breach := readAnswer(result.Stdout, run, program)
+	result, err := proc.Run(ctx, proc.Cmd{Argv: argv, Dir: dir, Env: program.Reaching(o.Program, run.Env).With(variables), Timeout: hookTimeout, Limit: maxOutput})
+	outcome, breach := readAnswer(result.Stdout, run, approved)
 	if outcome.Breach = breach != nil; err != nil || breach != nil {
 		return failed(outcome, errors.Join(err, breach))
 	}
@@ -64,22 +65,12 @@ func (o *operations) runHook(ctx context.Context, run events.HookRun, extra map[
 
 // hookArgv hands the words after the file to a shell, so that $VARIABLES in
 // them expand. The file's own path is never shell text.
-func hookArgv(program events.HookProgram, env environ.Env) ([]string, error) {
-	argv := []string{program.File}
-	if slices.Contains([]string{".js", ".mjs", ".cjs"}, filepath.Ext(program.File)) {
-		argv = []string{"node", program.File}
-	}
-	path, found := env.LookPath(argv[0])
-	switch {
-	case !found && argv[0] == "node":
-		return nil, events.Errorf(events.CodeHookFailed, "%s needs node, which is not on the PATH", program.File).WithRemedy("install Node.js")
-	case !found:
-		return nil, events.Errorf(events.CodeHookFailed, "%s is not executable", program.File).WithRemedy("run `chmod +x` on it")
-	}
-	return append([]string{"/bin/sh", "-c", `"$0" "$@" ` + program.Args, path}, argv[1:]...), nil
+func hookArgv(hook events.HookProgram, env environ.Env) ([]string, error) {
+	argv, err := program.Argv(hook.File, env, events.CodeHookFailed)
+	return append([]string{"/bin/sh", "-c", `"$0" "$@" ` + hook.Args}, argv...), err
 }
 
-func (o *operations) variables(run events.HookRun) map[string]string {
+func hookVariables(run events.HookRun) map[string]string {
 	subject, team := run.Subject, events.Team{}
 	if subject.Team != nil {
 		team = *subject.Team
@@ -91,7 +82,7 @@ func (o *operations) variables(run events.HookRun) map[string]string {
 		"OATS_CAPABILITY": run.Hook.ID, "OATS_LAYER": run.Hook.Layer, "OATS_LEVEL": run.Hook.Level,
 		"OATS_CONTEXT": subject.Repo, "OATS_WORKSPACE": subject.Workspace, "OATS_ROOT": subject.Root,
 		"OATS_TEAM_NAME": team.Name, "OATS_TEAM_ID": team.ID, "OATS_TEAM_SCOPE": team.Scope,
-		"OATS_SETTINGS": string(settings), "OATS_META": cmp.Or(string(run.Hook.Meta), "{}"), "OATS_CLI_BIN": o.Program,
+		"OATS_SETTINGS": string(settings), "OATS_META": cmp.Or(string(run.Hook.Meta), "{}"),
 	}
 	if run.Event != events.HookScaffold {
 		maps.Copy(variables, map[string]string{
@@ -101,12 +92,6 @@ func (o *operations) variables(run events.HookRun) map[string]string {
 	}
 	if run.Event == events.HookSpawn {
 		variables["OATS_TASK"] = strings.ToValidUTF8(strings.ReplaceAll(run.Task[:min(len(run.Task), maxTaskVariable)], "\x00", ""), "")
-	}
-	// A hook that calls `oats` reaches this kernel, even where none is installed.
-	if env := environ.Env(run.Env); filepath.Base(o.Program) == "oats" {
-		if _, installed := env.LookPath("oats"); !installed {
-			variables["PATH"] = env.Get("PATH") + ":" + filepath.Dir(o.Program)
-		}
 	}
 	return variables
 }

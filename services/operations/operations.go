@@ -1,7 +1,10 @@
-// Package operations runs capability code, and nothing else does.
+// Package operations runs capability code: hooks, provider operations and the
+// commands that are bound to events. Only a namespaced command that is no
+// action runs elsewhere, in its caller's terminal.
 //
-// It answers the call hook, which runs one hook for another service, and
-// handles the command post-commit.
+// It handles the commands post-commit, operation and deliver, the query view,
+// and the call hook, which runs one hook for another service. It publishes
+// oats.operation.finished.
 package operations
 
 import (
@@ -9,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"path/filepath"
 	"time"
 
 	"oats.example/oats/internal/environ"
@@ -26,12 +30,13 @@ const (
 
 type operations struct {
 	*service.Service
-	scratch string
+	scratch  string
+	bindings *bindings
 }
 
 // Register puts the operations service's handlers on s.
-func Register(_ context.Context, s *service.Service) error {
-	o := &operations{Service: s, scratch: s.Dir.Scratch(s.Name)}
+func Register(ctx context.Context, s *service.Service) error {
+	o := &operations{Service: s, scratch: s.Dir.Scratch(s.Name), bindings: &bindings{Service: s, life: ctx}}
 	service.Answer(s, events.RunHook, func(ctx context.Context, _ *service.Call, run events.HookRun) (events.HookOutcome, error) {
 		return o.runHook(ctx, run, nil), nil
 	})
@@ -39,7 +44,24 @@ func Register(_ context.Context, s *service.Service) error {
 		Run: o.postCommit, Recover: recoverPostCommit, KeepKey: true,
 		Key: func(req events.PostCommitRequest) string { return req.Subject.Home },
 	})
+	service.Answer(s, events.ViewOperation, o.view)
+	service.Handle(s, events.RunOperation, service.Handler[events.OperationRequest, events.OperationResult]{Run: o.act, Recover: o.recoverAction})
+	service.Handle(s, events.Deliver, service.Handler[events.Delivery, events.DeliveryResult]{
+		Run: o.deliver, Recover: recoverDelivery, KeepKey: true,
+		Key: func(d events.Delivery) string { return d.Hook.Dir + " " + d.Subject.Home },
+	})
+	service.Answer(s, events.WatchBindings, o.bindings.refresh)
+	go o.bindings.keepTrying("learn which events are bound", func() error {
+		_, err := o.bindings.refresh(ctx, nil, events.None{})
+		return err
+	})
 	return errors.Join(files.RemoveTree(o.scratch), os.MkdirAll(o.scratch, 0o700))
+}
+
+// scratchFile holds content that is too large for a variable.
+func (o *operations) scratchFile(content []byte) (string, error) {
+	file := filepath.Join(o.scratch, events.NewID())
+	return file, os.WriteFile(file, content, 0o600)
 }
 
 // postCommit runs every hook, and fails if any did.

@@ -1,9 +1,10 @@
 package resolver
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -50,17 +51,26 @@ func (s *scope) load(activation config.Activation) (a active, err error) {
 	if err := s.checkEntries(a.found); err != nil {
 		return a, err
 	}
-	for _, key := range slices.Sorted(maps.Keys(a.Settings)) {
-		if item, needed := trust.Setting(a.ID, key, a.SetAt[key].Dir, a.Settings[key]); needed {
-			if err := s.demand(item); err != nil {
-				return a, err
-			}
+	if _, err := a.found.Verify(); err != nil {
+		return a, err
+	}
+	for _, item := range settingItems(activation, a.found) {
+		if err := s.demand(item); err != nil {
+			return a, err
 		}
 	}
-	if !a.found.Executable() {
-		return a, nil
+	if a.Settings, err = a.found.Settle(a.Settings); err != nil {
+		e := events.Classify(err, "")
+		e.Message = a.Level.File() + ": " + e.Message
+		return a, e
 	}
-	for _, event := range a.found.HookEvents() {
+	if !a.found.Executable() {
+		if a.found.Pin != nil {
+			a.trust.Integrity, err = a.found.Digest()
+		}
+		return a, err
+	}
+	for _, event := range slices.Concat(capability.Names(a.found.Hooks), capability.Names(a.found.On)) {
 		if _, err := a.found.Program(event); err != nil {
 			return a, err
 		}
@@ -78,6 +88,24 @@ func (s *scope) load(activation config.Activation) (a active, err error) {
 	return a, err
 }
 
+// settingItems lists the settings that name a path outside their level. A default is the capability's own affair.
+func settingItems(a config.Activation, found capability.Found) (items []events.TrustItem) {
+	defaults, _ := found.Settle(nil)
+	for _, key := range capability.Names(a.Settings) {
+		if item, needed := trust.Setting(a.ID, key, a.SetAt[key].Dir, a.Settings[key]); needed && !bytes.Equal(a.Settings[key], defaults[key]) {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+// settled returns the settings with their defaults, whether or not they are allowed.
+func (s *scope) settled(a config.Activation) events.Settings {
+	found := s.catalog.ByID[a.ID]
+	settings, _ := cmp.Or(found.Manifest, &capability.Manifest{}).Settle(a.Settings)
+	return settings
+}
+
 // checkEntries holds what the config says of a capability against its manifest.
 func (s *scope) checkEntries(found capability.Found) error {
 	for _, level := range s.chain {
@@ -87,7 +115,7 @@ func (s *scope) checkEntries(found capability.Found) error {
 			case entry.Layer != found.Layer:
 				return events.Errorf(events.CodeConfigBroken, "%s lists %s under %s, but its manifest puts it under %s",
 					level.File(), found.ID, slot(entry.Layer), slot(found.Layer)).WithRemedy("move the entry")
-			case entry.From != "" && !strings.HasPrefix(found.Origin(), entry.From+":"):
+			case entry.From != "" && !strings.HasPrefix(entry.From+":", found.Kind+":"):
 				return events.Errorf(events.CodeConfigBroken, "%s says that %s is `from: %s`, but it was found as %s",
 					level.File(), found.ID, entry.From, found.Origin()).WithRemedy("correct `from`, or take it out")
 			}
@@ -103,17 +131,38 @@ func slot(layer string) string {
 	return "capabilities.layers." + layer
 }
 
-// layers says which capability fills each layer, or which level emptied it.
-func (s *scope) layers(all []active) map[string]events.LayerStatus {
-	layers := map[string]events.LayerStatus{}
+// layerStates says which capability fills each layer, or which level emptied it.
+func (s *scope) layerStates(all []config.Activation) map[string]events.LayerState {
+	layers := map[string]events.LayerState{}
 	for _, layer := range events.Layers() {
+		layers[layer] = events.LayerState{}
 		if level := s.chain.SwitchedOff(layer); level != nil {
-			layers[layer] = events.LayerStatus{Provenance: "none @ " + level.Dir}
+			layers[layer] = switchedOff(level.Dir)
 		}
 	}
 	for _, a := range all {
-		if a.found.Layer != "" {
-			layers[a.found.Layer] = events.LayerStatus{Integration: a.ID, Provenance: fmt.Sprintf("%s [%s]", a.ID, strings.Join(a.Provenance, " + "))}
+		if a.Layer != "" {
+			provenance := fmt.Sprintf("%s [%s]", a.ID, strings.Join(a.Provenance, " + "))
+			layers[a.Layer] = events.LayerState{ID: events.Optional(a.ID), Level: events.Optional(a.Level.Dir), Provenance: events.Optional(provenance)}
+		}
+	}
+	return layers
+}
+
+func switchedOff(level string) events.LayerState {
+	return events.LayerState{Level: events.Optional(level), Provenance: events.Optional("none @ " + level), Disabled: true}
+}
+
+// layers is [scope.layerStates] without the layers that nothing mentions.
+func (s *scope) layers(all []active) map[string]events.LayerStatus {
+	activations := make([]config.Activation, len(all))
+	for i, a := range all {
+		activations[i] = a.Activation
+	}
+	layers := map[string]events.LayerStatus{}
+	for layer, state := range s.layerStates(activations) {
+		if state.Provenance != "" {
+			layers[layer] = events.LayerStatus{Integration: string(state.ID), Provenance: string(state.Provenance)}
 		}
 	}
 	return layers
@@ -122,7 +171,7 @@ func (s *scope) layers(all []active) map[string]events.LayerStatus {
 func (a active) describe() events.Capability {
 	return events.Capability{
 		ID: a.ID, Layer: a.found.Layer, Command: a.found.Command, Origin: a.found.Origin(), Level: a.Level.Dir, Settings: a.Settings,
-		Provenance: a.Provenance, Skills: []string{}, Hooks: a.found.HookEvents(), Trusted: a.trust.Trusted, Environment: a.found.Environment,
+		Provenance: a.Provenance, Skills: []string{}, Hooks: capability.Names(a.found.Hooks), Trusted: a.trust.Trusted, Environment: a.found.Environment,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/suggest"
+	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/resolver/capability"
 	"oats.example/oats/services/resolver/trust"
@@ -24,14 +25,18 @@ func (r *resolver) approve(ctx context.Context, call *service.Call, req events.T
 	if req.All == (len(req.IDs) > 0) {
 		return result, events.Errorf(events.CodeBadArgs, "name the items, or give --all").WithRemedy("`oats trust` lists them")
 	}
-	items, err := r.listTrust(ctx, call, req.Place)
+	sv, err := r.survey(ctx, req.Place)
+	if err == nil && req.AllCapabilities {
+		req.IDs, err = capabilitiesOf(req.Dir, req.IDs)
+	}
+	for i := 0; i < len(req.IDs) && err == nil; i++ {
+		err = sv.describeNamed(req.IDs[i], &result)
+	}
 	if err != nil {
 		return result, err
 	}
-	var known []string
 	changed := []events.TrustItem{}
-	for _, item := range items {
-		known = append(known, item.ID)
+	for _, item := range sv.items {
 		switch {
 		case !req.All && !slices.Contains(req.IDs, item.ID):
 		case req.Revoke && (item.Approved || item.Changed), !req.Revoke && !item.Approved:
@@ -41,29 +46,83 @@ func (r *resolver) approve(ctx context.Context, call *service.Call, req events.T
 			result.Skipped = append(result.Skipped, item)
 		}
 	}
-	for _, id := range req.IDs {
-		if len(known) == 0 {
-			return result, events.Errorf(events.CodeUnknownItem, "nothing here needs approval").WithRemedy("run it in the workspace that declares %q", id)
-		} else if !slices.Contains(known, id) {
-			return result, events.Errorf(events.CodeUnknownItem, "nothing named %q needs approval here", id).WithRemedy("%s", suggest.OneOf(id, known))
-		}
-	}
 	if req.Revoke {
 		result.Revoked = changed
 	} else {
 		result.Approved = changed
 	}
-	return result, r.trust.Set(changed, !req.Revoke)
+	if !slices.ContainsFunc(changed, func(item events.TrustItem) bool { return len(item.On) > 0 }) {
+		return result, r.trust.Set(changed, !req.Revoke, "")
+	} else if err := r.trust.Set(changed, !req.Revoke, lazyEnv(ctx, call)().Get("PATH")); err != nil {
+		return result, err
+	}
+	_, _ = client.Ask(ctx, r.Client, events.WatchBindings, events.None{}) // A service that is down asks when it starts.
+	return result, nil
+}
+
+func capabilitiesOf(dir string, packageIDs []string) (ids []string, err error) {
+	for _, id := range packageIDs {
+		l, err := holder(dir, id)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, providedBy(l, id)...)
+	}
+	return ids, nil
+}
+
+// describeNamed refuses an id that cannot be approved, and adds what there is to say of a capability.
+func (sv *survey) describeNamed(id string, result *events.TrustResult) error {
+	var known []string
+	for _, item := range sv.items {
+		known = append(known, item.ID)
+	}
+	found, err := sv.here.catalog.Get(id, "the command")
+	if err == nil {
+		_, err = found.Verify()
+	}
+	pin, _ := sv.here.catalog.Pin(id)
+	switch {
+	case err == nil:
+	case slices.Contains(known, id):
+		return nil
+	case found.Manifest != nil || pin != nil || slices.ContainsFunc(sv.here.catalog.Broken, func(b capability.Broken) bool { return b.ID == id }):
+		return err
+	case len(known) == 0:
+		return events.Errorf(events.CodeUnknownItem, "nothing here needs approval").WithRemedy("run it in the workspace that declares %q", id)
+	default:
+		failure := events.Errorf(events.CodeUnknownItem, "nothing named %q needs approval here", id).WithRemedy("%s", suggest.OneOf(id, known))
+		if _, err := holder(sv.dir, id); err == nil {
+			return failure.WithRemedy("that is a package; add --all-capabilities")
+		}
+		return failure
+	}
+	item, err := trust.Capability(found)
+	if !found.Executable() {
+		item.Approved, item.Grants = true, "runs nothing"
+		result.Skipped = append(result.Skipped, item)
+	}
+	if result.Level = found.Level; result.ApprovedIntegrity == nil {
+		result.ApprovedIntegrity, result.ExecutableSurface = map[string]string{}, map[string]events.Surface{}
+	}
+	if result.ApprovedIntegrity[id], result.ExecutableSurface[id] = item.Digest, found.Surface(); found.Pin != nil {
+		result.Package = found.Pin.Package
+	}
+	return err
 }
 
 // resolveHook is asked just before each hook runs, so that code which has
 // changed since the spawn does not run on the old approval.
 func (r *resolver) resolveHook(_ context.Context, _ *service.Call, ref events.HookRef) (events.HookProgram, error) {
-	manifest, err := capability.Read(ref.Dir)
+	found, err := r.digests.Open(ref.Dir, ref.Store, capability.Owned)
 	if err != nil {
 		return events.HookProgram{}, err
 	}
-	item, err := trust.Capability(capability.Found{Manifest: manifest, Level: ref.Store})
+	program, err := found.Program(ref.Event)
+	if err != nil || program.File == "" {
+		return program, err
+	}
+	item, err := trust.Capability(found)
 	if err != nil {
 		return events.HookProgram{}, err
 	}
@@ -71,9 +130,10 @@ func (r *resolver) resolveHook(_ context.Context, _ *service.Call, ref events.Ho
 	if err != nil {
 		return events.HookProgram{}, err
 	}
-	program, err := manifest.Program(ref.Event)
-	if item = approvals.Judge(item, ref.Store); err == nil && program.File != "" && !item.Approved {
-		return events.HookProgram{}, trust.Refusal(item)
+	for _, item := range append(ref.Also, item) {
+		if item = approvals.Judge(item, ref.Store); !item.Approved {
+			return events.HookProgram{}, trust.Refusal(item)
+		}
 	}
-	return program, err
+	return program, nil
 }

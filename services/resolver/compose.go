@@ -10,6 +10,7 @@ import (
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/capability"
 	"oats.example/oats/services/resolver/config"
 	"oats.example/oats/services/resolver/soul"
 	"oats.example/oats/services/resolver/trust"
@@ -31,7 +32,12 @@ func (s *scope) compose(draft soul.Draft, work string, all []active) (events.Com
 		err = skills.offer(&c, events.Resource{Source: "soul", Resolved: filepath.Join(draft.SoulDir(), "skills")}, false)
 	}
 	for i := 0; i < len(all) && err == nil; i++ {
-		err = s.addCapability(&c, skills, all[i])
+		err = s.addCapability(&c, skills, all[i], draft.Provider == nil || all[i].Layer != events.LayerKnowledge)
+	}
+	if err == nil && draft.Provider != nil && !slices.ContainsFunc(all, func(a active) bool { return a.ID == draft.Capability }) {
+		if _, err = draft.Provider.Verify(); err == nil {
+			_, err = offerSkills(&c, skills, *draft.Provider, draft.Provider.Level)
+		}
 	}
 	if err != nil {
 		return c, err
@@ -84,21 +90,31 @@ func (s *scope) mayRead(id string, level *config.Level, path string) bool {
 	return !needed || s.allows(item)
 }
 
-func (s *scope) addCapability(c *events.Composed, skills skillSet, a active) (err error) {
-	described := a.describe()
-	for _, declared := range a.found.Skills {
-		tree := events.Resource{Source: a.ID, Declared: declared, Origin: a.found.Origin(), Level: a.Level.Dir}
-		if tree.Resolved, err = a.found.Path("skills", declared); err != nil {
-			return err
+// offerSkills returns the skill trees of a capability.
+func offerSkills(c *events.Composed, skills skillSet, found capability.Found, level string) (trees []string, err error) {
+	trees = []string{}
+	for _, declared := range found.Skills {
+		tree := events.Resource{Source: found.ID, Declared: declared, Origin: found.Origin(), Level: level}
+		if tree.Resolved, err = found.Path("skills", declared); err != nil {
+			return nil, err
 		}
 		if err := skills.offer(c, tree, true); err != nil {
-			return err
+			return nil, err
 		}
-		described.Skills = append(described.Skills, tree.Resolved)
+		trees = append(trees, tree.Resolved)
+	}
+	return trees, nil
+}
+
+// addCapability leaves its instructions out unless inject is set: a capability's agent keeps no knowledge of its own.
+func (s *scope) addCapability(c *events.Composed, skills skillSet, a active, inject bool) (err error) {
+	described := a.describe()
+	if described.Skills, err = offerSkills(c, skills, a.found, a.Level.Dir); err != nil {
+		return err
 	}
 	if described.Inject, err = s.capabilityInjection(a); err != nil {
 		return err
-	} else if described.Inject != "" {
+	} else if described.Inject != "" && inject {
 		c.Instructions = append(c.Instructions, events.Instruction{Source: "capability:" + a.ID, File: described.Inject})
 		c.Expected = append(c.Expected, events.Resource{
 			Type: "injection", Source: a.ID, Declared: a.found.Inject, Resolved: described.Inject, Origin: a.found.Origin(), Level: a.Level.Dir,
@@ -113,10 +129,8 @@ func (s *scope) capabilityInjection(a active) (file string, err error) {
 		file, err = a.found.Path("inject", a.found.Inject)
 	}
 	return s.override(a.ID, file, func(l *config.Level) string {
-		if i := slices.IndexFunc(l.Entries, func(e config.Entry) bool { return e.ID == a.ID }); i >= 0 {
-			return l.Entries[i].InjectionOverride
-		}
-		return ""
+		entry, _ := l.Entry(a.ID)
+		return entry.InjectionOverride
 	}), err
 }
 
@@ -144,7 +158,7 @@ func (s *scope) configBlocks() []events.Instruction {
 
 func (s *scope) render(draft soul.Draft, blocks []events.Instruction) (text string, err error) {
 	if text = draft.Instructions; text == "" {
-		if item, needed := trust.Reach("instructions:"+draft.Name, layout.Workspace(draft.Root), draft.InstructionsFile()); needed {
+		if item, needed := trust.Reach("instructions:"+draft.Name, layout.Workspace(draft.Root), draft.InstructionsFile()); needed && draft.Provider == nil {
 			if err := s.demand(item); err != nil {
 				return "", err
 			}

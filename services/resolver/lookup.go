@@ -53,7 +53,7 @@ func (s site) soulFor(ctx context.Context, req events.SpawnRequest) (soul.Draft,
 	return draft, &create, err
 }
 
-// findSoul looks in the site's root and then, if asked, in the rest of its team.
+// findSoul looks in the site's root and then, if asked, among its capabilities' agents and in the rest of its team.
 func (s site) findSoul(name string, acrossTeam bool) (soul.Soul, bool, error) {
 	if s.root != "" {
 		if found, ok := soul.Find(s.root, name); ok {
@@ -62,6 +62,9 @@ func (s site) findSoul(name string, acrossTeam bool) (soul.Soul, bool, error) {
 	}
 	if !acrossTeam {
 		return soul.Soul{}, false, nil
+	}
+	if agent, exists, err := s.capabilityAgent(name); exists || err != nil {
+		return agent, exists, err
 	}
 	_, roots, err := s.teamRoots()
 	var matches []soul.Soul
@@ -99,7 +102,7 @@ func (s site) unknownSoul(name string) error {
 		return root.NotFound(s.dir)
 	}
 	var names []string
-	for _, known := range soul.List(s.root) {
+	for _, known := range append(soul.List(s.root), s.capabilityAgents()...) {
 		names = append(names, known.Name)
 	}
 	err := events.Errorf(events.CodeUnknownAgent, "there is no soul %q in %s", name, s.root)
@@ -130,7 +133,7 @@ func (s site) repoFor(ctx context.Context, of soul.Soul, flag string) (string, e
 	}
 	if _, ok := git.Open(repo); !ok || !files.IsDir(repo) {
 		return "", events.Errorf(events.CodeNoRepository, "%s is not a git repository", repo).
-			WithRemedy("correct --repo, or `repo` in %s", filepath.Join(of.SoulDir(), layout.SoulFile))
+			WithRemedy("correct --repo, or `repo` in %s", of.File())
 	}
 	return repo, nil
 }

@@ -19,8 +19,8 @@ import (
 )
 
 // plan decides everything about a spawn that the workspace's files decide.
-func (r *resolver) plan(ctx context.Context, _ *service.Call, req events.SpawnRequest) (events.Plan, error) {
-	s, err := locate(ctx, req.Place)
+func (r *resolver) plan(ctx context.Context, call *service.Call, req events.SpawnRequest) (events.Plan, error) {
+	s, err := r.locate(ctx, req.Place)
 	if err != nil {
 		return events.Plan{}, err
 	}
@@ -47,7 +47,9 @@ func (r *resolver) plan(ctx context.Context, _ *service.Call, req events.SpawnRe
 	if err != nil {
 		return p, err
 	}
-	err = sc.fill(&p, draft, req)
+	if err = sc.fill(&p, draft, req); err == nil {
+		err = sc.checkRequirements(ctx, &p, lazyEnv(ctx, call))
+	}
 	p.Unapproved, p.Warnings = sc.unapproved(), sc.warnings
 	return p, err
 }

@@ -37,12 +37,12 @@ func (r *resolver) openScope(context, userDir string) (*scope, error) {
 		return nil, err
 	}
 	approvals, err := r.trust.Load()
-	return &scope{context: context, userDir: userDir, chain: chain, catalog: capability.Discover(chain), approvals: approvals, assets: r.assets}, err
+	return &scope{context: context, userDir: userDir, chain: chain, catalog: r.digests.Discover(chain), approvals: approvals, assets: r.assets}, err
 }
 
 func (s *scope) judge(item events.TrustItem) events.TrustItem {
 	item = s.approvals.Judge(item, s.userDir)
-	if !slices.Contains(s.items, item) {
+	if !slices.ContainsFunc(s.items, trust.Same(item)) {
 		s.items = append(s.items, item)
 	}
 	return item

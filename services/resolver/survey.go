@@ -8,6 +8,7 @@ import (
 
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/requires"
 	"oats.example/oats/services/resolver/root"
 	"oats.example/oats/services/resolver/soul"
 	"oats.example/oats/services/resolver/trust"
@@ -23,7 +24,7 @@ type survey struct {
 }
 
 func (r *resolver) survey(ctx context.Context, place events.Place) (*survey, error) {
-	s, err := locate(ctx, place)
+	s, err := r.locate(ctx, place)
 	if err != nil {
 		return nil, err
 	}
@@ -40,9 +41,9 @@ func (r *resolver) survey(ctx context.Context, place events.Place) (*survey, err
 	sv.lookAtScope(sv.here)
 	var souls []soul.Soul
 	if s.root != "" {
-		souls = soul.List(s.root)
+		souls = slices.DeleteFunc(soul.List(s.root), func(one soul.Soul) bool { return s.adopt(one).Capability != "" })
 	}
-	for _, one := range souls {
+	for _, one := range append(souls, s.capabilityAgents()...) {
 		context := s.contextOf(ctx, one)
 		i := slices.IndexFunc(scopes, func(sc *scope) bool { return sc.context == context })
 		if i < 0 {
@@ -57,7 +58,7 @@ func (r *resolver) survey(ctx context.Context, place events.Place) (*survey, err
 	}
 	for _, sc := range scopes {
 		for _, item := range sc.items {
-			if !slices.Contains(sv.items, item) {
+			if !slices.ContainsFunc(sv.items, trust.Same(item)) {
 				sv.items = append(sv.items, item)
 			}
 		}
@@ -65,24 +66,31 @@ func (r *resolver) survey(ctx context.Context, place events.Place) (*survey, err
 	return sv, nil
 }
 
-func (sv *survey) note(err error) {
-	if err == nil {
-		return
-	}
+func problemOf(err error) events.Problem {
 	e := events.Classify(err, events.CodeConfigBroken)
-	if problem := (events.Problem{Code: e.Code, Message: e.Message, Remedy: e.Remedy}); !slices.Contains(sv.problems, problem) {
-		sv.problems = append(sv.problems, problem)
+	return events.Problem{Code: e.Code, Message: e.Message, Remedy: e.Remedy}
+}
+
+func (sv *survey) note(err error) {
+	if err != nil && !slices.Contains(sv.problems, problemOf(err)) {
+		sv.problems = append(sv.problems, problemOf(err))
 	}
 }
 
 // lookAtScope resolves what does not depend on a soul, for the items that this brings up.
 func (sv *survey) lookAtScope(sc *scope) {
 	sc.lenient = true
-	for _, err := range sc.catalog.Broken {
-		sv.note(err)
+	for _, broken := range sc.catalog.Broken {
+		sv.note(broken.Err)
 	}
+	_, lockErr := sc.catalog.Locks()
+	sv.note(lockErr)
 	for _, id := range sc.catalog.IDs() {
-		if found := sc.catalog.ByID[id]; found.Executable() {
+		// What differs from its lock cannot be approved.
+		found := sc.catalog.ByID[id]
+		if _, err := found.Verify(); err != nil {
+			sv.note(err)
+		} else if found.Executable() {
 			item, err := trust.Capability(found)
 			if sv.note(err); err == nil {
 				sc.judge(item)
@@ -109,7 +117,7 @@ func (sv *survey) lookAtSoul(sc *scope, one soul.Soul) {
 }
 
 // diagnose shows how the config resolves. Only a config that cannot be read at all is an error.
-func (r *resolver) diagnose(ctx context.Context, _ *service.Call, req events.DoctorRequest) (events.Diagnosis, error) {
+func (r *resolver) diagnose(ctx context.Context, call *service.Call, req events.DoctorRequest) (events.Diagnosis, error) {
 	sv, err := r.survey(ctx, req.Place)
 	if err != nil {
 		return events.Diagnosis{}, err
@@ -126,6 +134,11 @@ func (r *resolver) diagnose(ctx context.Context, _ *service.Call, req events.Doc
 		sc.lenient = true
 	}
 	d, err := sc.describe(one)
+	for _, c := range d.Capabilities {
+		for _, missing := range sc.lacking(c.ID, c.Settings, lazyEnv(ctx, call)) {
+			sv.note(requires.Refusal(missing))
+		}
+	}
 	for _, item := range sv.items {
 		if !item.Approved {
 			sv.note(trust.Refusal(item))
@@ -138,11 +151,8 @@ func (r *resolver) diagnose(ctx context.Context, _ *service.Call, req events.Doc
 // describe resolves the scope for one soul, which may be the zero Soul.
 func (s *scope) describe(one soul.Soul) (events.Diagnosis, error) {
 	d := events.Diagnosis{
-		Context: s.context, Team: s.chain.Team(), Chain: []events.Level{}, Injects: s.configBlocks(),
+		Context: s.context, Team: s.chain.Team(), Chain: s.levels(), Injects: s.configBlocks(),
 		Capabilities: []events.DiagnosedCapability{}, InheritEnv: s.inheritEnv(),
-	}
-	for _, level := range s.chain {
-		d.Chain = append(d.Chain, events.Level{File: level.File(), Level: level.Dir, LevelKind: level.Kind()})
 	}
 	for _, name := range s.chain.RuntimeNames() {
 		if runtime, err := s.runtime(name); err == nil {
@@ -169,4 +179,12 @@ func (s *scope) describe(one soul.Soul) (events.Diagnosis, error) {
 		d.ComposedInstructions, d.InstructionBlocks, d.Skills = composed.Text, composed.Instructions, composed.Skills
 	}
 	return d, err
+}
+
+func (s *scope) levels() []events.Level {
+	levels := []events.Level{}
+	for _, level := range s.chain {
+		levels = append(levels, events.Level{File: level.File(), Level: level.Dir, LevelKind: level.Kind()})
+	}
+	return levels
 }

@@ -3,21 +3,21 @@ package capability
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/semver"
 
-	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/files"
-	"oats.example/oats/internal/suggest"
+	"oats.example/oats/internal/jsonfile"
 	"oats.example/oats/internal/version"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/requires"
 )
 
 // ManifestFile is the name of a capability's manifest.
@@ -25,22 +25,25 @@ const ManifestFile = "oats.json"
 
 // Manifest is an oats.json.
 type Manifest struct {
-	ID            string `json:"capability"`
-	Version       string `json:"version"`
-	Description   string `json:"description"`
-	Compatibility struct {
-		OATS string `json:"oats"`
-	} `json:"compatibility"`
-	Layer       string            `json:"layer"`
-	Command     string            `json:"command"`
-	Commands    map[string]string `json:"commands"`
-	Hooks       map[string]Hook   `json:"hooks"`
-	Skills      []string          `json:"skills"`
-	Inject      string            `json:"inject"`
-	Environment []string          `json:"environment"`
-	Namespaces  []string          `json:"environmentNamespaces"`
-	InheritEnv  []string          `json:"inheritEnv"`
-	Retirement  struct {
+	ID            string                      `json:"capability"`
+	Version       string                      `json:"version"`
+	Description   string                      `json:"description"`
+	Compatibility Compatibility               `json:"compatibility"`
+	Layer         string                      `json:"layer"`
+	Command       string                      `json:"command"`
+	Commands      map[string]string           `json:"commands"`
+	Operations    map[string]events.Operation `json:"operations"`
+	Hooks         map[string]Hook             `json:"hooks"`
+	On            map[string]Hook             `json:"on"`
+	Skills        []string                    `json:"skills"`
+	Inject        string                      `json:"inject"`
+	Agents        []string                    `json:"agents"`
+	Environment   []string                    `json:"environment"`
+	Namespaces    []string                    `json:"environmentNamespaces"`
+	InheritEnv    []string                    `json:"inheritEnv"`
+	Settings      map[string]events.Setting   `json:"settings"`
+	Requires      []requires.Need             `json:"requires"`
+	Retirement    struct {
 		Disposable struct {
 			Work []string `json:"work"`
 		} `json:"disposable"`
@@ -65,78 +68,14 @@ func (h *Hook) UnmarshalJSON(raw []byte) error {
 	return json.Unmarshal(raw, (*plain)(h))
 }
 
-// Read reads and checks the manifest in a canonical directory.
-func Read(dir string) (*Manifest, error) {
-	m := &Manifest{Dir: dir}
-	text, err := files.ReadText(m.File(), 1<<20)
-	if err != nil {
-		return nil, events.Errorf(events.CodeCapabilityBroken, "%v", err).WithRemedy("restore the capability")
-	}
-	err = json.Unmarshal([]byte(text), m)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, events.Errorf(events.CodeCapabilityBroken, "%s:%d: %v", m.File(), 1+strings.Count(text[:syntax.Offset], "\n"), err).
-			WithRemedy("mend the JSON: it allows no comments and no trailing commas")
-	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return nil, m.broken(mismatch.Field, "docs/capabilities.md lists the fields", "cannot be a JSON %s", mismatch.Value)
-	}
-	return m, errors.Join(err, m.validate())
+// Compatibility is the versions of OATS that a capability or a package works with.
+type Compatibility struct {
+	OATS string `json:"oats"`
 }
 
-// File returns the manifest's path.
-func (m *Manifest) File() string { return filepath.Join(m.Dir, ManifestFile) }
-
-func (m *Manifest) broken(field, remedy, format string, args ...any) error {
-	return events.Errorf(events.CodeCapabilityBroken, "%s: %s %s", m.File(), field, fmt.Sprintf(format, args...)).WithRemedy("%s", remedy)
-}
-
-func (m *Manifest) validate() error {
-	switch {
-	case !strings.ContainsAny(m.ID, ".@/"):
-		return m.broken("capability", "use an id such as acme.notes", "must be an id with a dot in it")
-	case m.Version == "":
-		return m.broken("version", `add "version": "1.0.0"`, "is missing")
-	case m.Description == "":
-		return m.broken("description", "say in a sentence what it does", "is missing")
-	case m.Layer != "" && !slices.Contains(events.Layers(), m.Layer):
-		return m.broken("layer", suggest.OneOf(m.Layer, events.Layers()), "cannot be %q", m.Layer)
-	}
-	known := []string{events.HookScaffold, events.HookSpawn, events.HookPostCommit, events.HookRetire}
-	for _, event := range m.HookEvents() {
-		switch hook := m.Hooks[event]; {
-		case !slices.Contains(known, event):
-			return m.broken("hooks."+event, suggest.OneOf(event, known), "is not a hook event")
-		case strings.TrimSpace(hook.Command) == "":
-			return m.broken("hooks."+event, "name a file inside the capability", "has no command")
-		case hook.Required && event != events.HookSpawn:
-			return m.broken("hooks."+event, "only a spawn hook can be", "cannot be required")
-		}
-	}
-	for _, name := range slices.Concat(m.Environment, m.InheritEnv) {
-		if !environ.ValidName(name) {
-			return m.broken("environment or inheritEnv", "list whole names", "holds %q, which is not the name of a variable", name)
-		}
-	}
-	for _, path := range m.Retirement.Disposable.Work {
-		if !filepath.IsLocal(path) || filepath.Clean(path) == "." {
-			return m.broken("retirement.disposable.work", "name paths below the work tree", "cannot hold %q", path)
-		}
-	}
-	return nil
-}
-
-// HookEvents lists the events that it has hooks for.
-func (m *Manifest) HookEvents() []string {
-	return append([]string{}, slices.Sorted(maps.Keys(m.Hooks))...)
-}
-
-// Executable reports whether it runs code or widens an agent's environment, and so needs approval.
-func (m *Manifest) Executable() bool {
-	return len(m.Hooks)+len(m.Commands)+len(m.Environment)+len(m.InheritEnv) > 0
-}
-
-// CheckCompatible refuses a capability that asks for another version of OATS.
-func (m *Manifest) CheckCompatible() error {
-	have, rule := "v"+version.Contract, strings.TrimSpace(m.Compatibility.OATS)
+// Check refuses, as a mistake in file, a rule that asks for another version of OATS.
+func (c Compatibility) Check(file jsonfile.File) error {
+	have, rule := "v"+version.Contract, strings.TrimSpace(c.OATS)
 	want := "v" + strings.TrimLeft(rule, ">=^ ")
 	ok := true
 	switch order := semver.Compare(have, want); {
@@ -151,7 +90,92 @@ func (m *Manifest) CheckCompatible() error {
 	if ok {
 		return nil
 	}
-	return m.broken("compatibility.oats", "use a version of the capability that fits", "is %q, and this is OATS %s", rule, version.Contract)
+	return file.Fail("compatibility.oats", "use a version of it that fits", "is %q, and this is OATS %s", rule, version.Contract)
+}
+
+// Read reads and checks the manifest in a canonical directory.
+func Read(dir string) (*Manifest, error) {
+	m := &Manifest{Dir: dir}
+	content := struct {
+		*Manifest
+		targeting
+	}{Manifest: m}
+	if err := m.source().Read(&content); err != nil {
+		// The decoder names the struct that is embedded here.
+		e := events.Classify(err, events.CodeCapabilityBroken)
+		e.Message = strings.Replace(e.Message, ": Manifest.", ": ", 1)
+		return m, e
+	}
+	m.fillOperations()
+	return m, cmp.Or(m.validate(), content.refuse(m))
+}
+
+func (m *Manifest) fillOperations() {
+	for name, op := range m.Operations {
+		op.Kind, op.Context = cmp.Or(op.Kind, events.OperationAction), cmp.Or(op.Context, events.ContextHome)
+		op.Args = append([]events.OperationArg{}, op.Args...)
+		for i, arg := range op.Args {
+			op.Args[i].Flag = cmp.Or(arg.Flag, "--"+arg.Name)
+		}
+		m.Operations[name] = op
+	}
+}
+
+// File returns the manifest's path.
+func (m *Manifest) File() string { return filepath.Join(m.Dir, ManifestFile) }
+
+func (m *Manifest) source() jsonfile.File {
+	return jsonfile.File{Path: m.File(), Code: events.CodeCapabilityBroken}
+}
+
+func (m *Manifest) broken(field, remedy, format string, args ...any) error {
+	return m.source().Fail(field, remedy, format, args...)
+}
+
+// Names lists the keys of a map in order. It is never nil.
+func Names[V any](of map[string]V) []string {
+	return append([]string{}, slices.Sorted(maps.Keys(of))...)
+}
+
+// Surface lists what it runs, and what it adds to an agent's environment.
+func (m *Manifest) Surface() events.Surface {
+	return events.Surface{
+		Commands: Names(m.Commands), Hooks: Names(m.Hooks), On: Names(m.On),
+		Environment: append([]string{}, m.Environment...), InheritEnv: m.InheritEnv,
+	}
+}
+
+// Executable reports whether it has a surface, and so needs approval.
+func (m *Manifest) Executable() bool {
+	return len(m.Hooks)+len(m.On)+len(m.Commands)+len(m.Environment)+len(m.InheritEnv) > 0
+}
+
+// CheckCompatible refuses a capability that asks for another version of OATS.
+func (m *Manifest) CheckCompatible() error { return m.Compatibility.Check(m.source()) }
+
+// Settle fills the gaps in settings with the defaults. It fails on a value that is not allowed.
+func (m *Manifest) Settle(given events.Settings) (settings events.Settings, err error) {
+	settings = events.Settings{}
+	maps.Copy(settings, given)
+	for _, name := range Names(m.Settings) {
+		declared := m.Settings[name]
+		if raw, set := given[name]; !set && declared.Default != nil {
+			settings[name], _ = json.Marshal(declared.Default) // It was decoded from JSON.
+		} else if set && !allows(declared, raw) {
+			allowed, _ := json.Marshal(declared.Values)
+			err = cmp.Or[error](err, events.Errorf(events.CodeConfigBroken, "the setting %s of %s cannot be %s", name, m.ID, raw).WithRemedy("use one of %s", allowed))
+		}
+	}
+	return settings, err
+}
+
+func allows(declared events.Setting, raw json.RawMessage) bool {
+	var value any
+	_ = json.Unmarshal(raw, &value) // What cannot be read is null.
+	return declared.Values == nil || slices.ContainsFunc(declared.Values, func(allowed any) bool {
+		// YAML makes a number of an unquoted 2, where the manifest may list "2".
+		return reflect.DeepEqual(allowed, value) || allowed == any(string(raw))
+	})
 }
 
 // Path resolves a path of the manifest, which must exist and stay inside the capability.
@@ -165,13 +189,65 @@ func (m *Manifest) Path(field, declared string) (string, error) {
 	return path, nil
 }
 
-// Program resolves the hook for an event. Without such a hook its File is empty.
-func (m *Manifest) Program(event string) (events.HookProgram, error) {
-	hook, declared := m.Hooks[event]
-	if !declared {
-		return events.HookProgram{}, nil
+// Paths lists each path that the manifest names, after its field.
+func (m *Manifest) Paths() (paths [][2]string) {
+	for _, path := range m.Skills {
+		paths = append(paths, [2]string{"skills", path})
 	}
-	words := strings.Fields(hook.Command)
-	file, err := m.Path("hooks."+event, words[0])
-	return events.HookProgram{File: file, Args: strings.Join(words[1:], " "), Environment: m.Environment, Namespaces: m.Namespaces}, err
+	for _, path := range m.Agents {
+		paths = append(paths, [2]string{"agents", path})
+	}
+	if m.Inject != "" {
+		paths = append(paths, [2]string{"inject", m.Inject})
+	}
+	commands := m.commandStrings()
+	for _, field := range Names(commands) {
+		paths = append(paths, [2]string{field, strings.Fields(commands[field])[0]})
+	}
+	return paths
+}
+
+// CheckFiles resolves all of [Manifest.Paths].
+func (m *Manifest) CheckFiles() error {
+	for _, path := range m.Paths() {
+		if _, err := m.Path(path[0], path[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commandStrings maps the field of each command string to it.
+func (m *Manifest) commandStrings() map[string]string {
+	all := map[string]string{}
+	for name, command := range m.Commands {
+		all["commands."+name] = command
+	}
+	for event, hook := range m.Hooks {
+		all["hooks."+event] = hook.Command
+	}
+	for event, hook := range m.On {
+		all["on."+event] = hook.Command
+	}
+	return all
+}
+
+// Split resolves the command string in a field to its file and its other words.
+func (m *Manifest) Split(field string) (file string, args []string, err error) {
+	words := strings.Fields(m.commandStrings()[field])
+	if len(words) == 0 {
+		return "", nil, nil
+	}
+	file, err = m.Path(field, words[0])
+	return file, words[1:], err
+}
+
+// Program resolves the hook for an event, or the command under a key of `on`. Without one its File is empty.
+func (m *Manifest) Program(event string) (events.HookProgram, error) {
+	field := "on." + event
+	if slices.Contains(events.HookEvents(), event) {
+		field = "hooks." + event
+	}
+	file, args, err := m.Split(field)
+	return events.HookProgram{File: file, Args: strings.Join(args, " "), Environment: m.Environment, Namespaces: m.Namespaces}, err
 }

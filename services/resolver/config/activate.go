@@ -18,8 +18,9 @@ type Activation struct {
 	// SetAt is the level from which each setting comes.
 	SetAt      map[string]*Level
 	Provenance []string
+	// Layer is the slot in which the config lists it.
+	Layer string
 
-	layer   string
 	enabled bool
 }
 
@@ -40,7 +41,7 @@ func (c Chain) Activate(soul, agentType string) []Activation {
 	}
 	var active []Activation
 	for _, a := range found {
-		none := c.SwitchedOff(a.layer)
+		none := c.SwitchedOff(a.Layer)
 		if a.enabled && (none == nil || slices.Index(c, a.Level) <= slices.Index(c, none)) {
 			active = append(active, *a)
 		}
@@ -67,7 +68,7 @@ func (a *Activation) apply(level *Level, entry Entry, target, soul, agentType st
 	}
 	if bound {
 		a.merge(level, binding.Settings)
-		a.enabled, a.Level, a.layer = binding.Enabled, level, entry.Layer
+		a.enabled, a.Level, a.Layer = binding.Enabled, level, entry.Layer
 		a.Provenance = append(a.Provenance, fmt.Sprintf("%s @ %s", target, level.Dir))
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/layout"
+	"oats.example/oats/internal/yamlfile"
 	"oats.example/oats/pkg/events"
 )
 
@@ -28,6 +29,9 @@ type Level struct {
 	WorkModes      map[string]WorkMode
 	Runtimes       []events.Runtime
 	InheritEnv     []string
+	AgentTypes     []events.AgentType
+	// Templates maps a name to a path or a git URL.
+	Templates map[string]string
 }
 
 // Entry is what one level says about one capability.
@@ -88,7 +92,7 @@ func Load(dir string) (Chain, error) {
 		if !files.Exists(filepath.Join(at, layout.Config)) {
 			continue
 		}
-		level, err := read(at)
+		level, err := Decode(at, yamlfile.Read(filepath.Join(at, layout.Config), events.CodeConfigBroken))
 		if err != nil {
 			return nil, err
 		}
@@ -134,4 +138,40 @@ func (c Chain) RuntimeNames() []string {
 		}
 	}
 	return names
+}
+
+// Entry returns what the level says about a capability.
+func (l *Level) Entry(id string) (Entry, bool) {
+	if i := slices.IndexFunc(l.Entries, func(e Entry) bool { return e.ID == id }); i >= 0 {
+		return l.Entries[i], true
+	}
+	return Entry{}, false
+}
+
+// Mentioning returns the nearest level that has an entry for a capability, or nil.
+func (c Chain) Mentioning(id string) *Level {
+	return c.Nearest(func(l *Level) bool { _, has := l.Entry(id); return has })
+}
+
+// Targets maps the entry's bindings by "global", "type:NAME" and "soul:NAME".
+func (e Entry) Targets() map[string]Binding {
+	targets := map[string]Binding{}
+	if e.Global != nil {
+		targets["global"] = *e.Global
+	}
+	for name, binding := range e.Types {
+		targets["type:"+name] = binding
+	}
+	for name, binding := range e.Souls {
+		targets["soul:"+name] = binding
+	}
+	return targets
+}
+
+// Path is the keys that lead to the entry in its file.
+func (e Entry) Path(more ...string) []string {
+	if e.Layer == "" {
+		return append([]string{"capabilities", "additive", e.ID}, more...)
+	}
+	return append([]string{"capabilities", "layers", e.Layer}, more...)
 }

@@ -11,9 +11,9 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
-func read(dir string) (*Level, error) {
-	level := &Level{Dir: dir, SkillOverrides: map[string]string{}, WorkModes: map[string]WorkMode{}}
-	doc := yamlfile.Read(level.File(), events.CodeConfigBroken)
+// Decode reads a document as the config of dir.
+func Decode(dir string, doc *yamlfile.Document) (*Level, error) {
+	level := &Level{Dir: dir, SkillOverrides: map[string]string{}, WorkModes: map[string]WorkMode{}, Templates: map[string]string{}}
 	top := doc.Fields("name", "team", "yolo", "agent-types", "capabilities", "skill-overrides", "agents-md-injection",
 		"oats", "work-modes", "templates", "runtimes", "inherit-env")
 	level.Name, level.Yolo = top["name"].Text(), top["yolo"].Bool()
@@ -23,6 +23,10 @@ func read(dir string) (*Level, error) {
 	level.readInjections(top["agents-md-injection"])
 	level.readWorkModes(top["work-modes"])
 	level.readRuntimes(top["runtimes"])
+	level.readAgentTypes(top["agent-types"])
+	for _, template := range top["templates"].Entries() {
+		level.Templates[template.Key] = template.Text()
+	}
 	for _, override := range top["skill-overrides"].Entries() {
 		level.SkillOverrides[override.Key] = override.Text()
 	}
@@ -33,6 +37,19 @@ func read(dir string) (*Level, error) {
 		level.InheritEnv = append(level.InheritEnv, name.Text())
 	}
 	return level, doc.Err()
+}
+
+// readAgentTypes takes whatever is there, since types are only descriptive.
+func (l *Level) readAgentTypes(v yamlfile.Value) {
+	if v.IsList() {
+		for _, item := range v.Items() {
+			l.AgentTypes = append(l.AgentTypes, events.AgentType{Name: item.Flat(), Level: l.Dir})
+		}
+		return
+	}
+	for _, entry := range v.Entries() {
+		l.AgentTypes = append(l.AgentTypes, events.AgentType{Name: entry.Key, Description: entry.At("description").Flat(), Level: l.Dir})
+	}
 }
 
 func (l *Level) readTeam(v yamlfile.Value) {

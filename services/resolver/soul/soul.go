@@ -12,6 +12,7 @@ import (
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/yamlfile"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/capability"
 	"oats.example/oats/services/resolver/root"
 )
 
@@ -24,12 +25,17 @@ type Soul struct {
 	// Root is the root that it belongs to.
 	Root string
 	Yolo *bool
+	// Provider is the capability that brings it, if one does.
+	Provider *capability.Found
 	// Err says why it cannot be spawned.
 	Err error
 }
 
 // SoulDir returns the directory with its soul.yaml and AGENTS.md.
-func (s Soul) SoulDir() string { return filepath.Join(s.Dir, layout.Soul) }
+func (s Soul) SoulDir() string { return cmp.Or(s.Source, filepath.Join(s.Dir, layout.Soul)) }
+
+// File returns its soul.yaml.
+func (s Soul) File() string { return filepath.Join(s.SoulDir(), layout.SoulFile) }
 
 // InstructionsFile returns its AGENTS.md.
 func (s Soul) InstructionsFile() string { return filepath.Join(s.SoulDir(), layout.Instructions) }
@@ -52,7 +58,7 @@ func List(rootDir string) []Soul {
 		for _, entry := range entries {
 			dir := filepath.Join(place, entry.Name())
 			if !strings.HasPrefix(entry.Name(), ".") && !Reserved(entry.Name()) && root.IsAgentDir(dir) {
-				souls = append(souls, read(rootDir, dir))
+				souls = append(souls, Read(rootDir, dir))
 			}
 		}
 	}
@@ -64,7 +70,7 @@ func Find(rootDir, name string) (Soul, bool) {
 	if filepath.Base(name) == name && !strings.HasPrefix(name, ".") && !Reserved(name) {
 		for _, place := range places(rootDir) {
 			if dir := filepath.Join(place, name); files.IsDir(filepath.Join(dir, layout.Soul)) {
-				return read(rootDir, dir), true
+				return Read(rootDir, dir), true
 			}
 		}
 	}
@@ -75,13 +81,14 @@ func Find(rootDir, name string) (Soul, bool) {
 	return Soul{}, false
 }
 
-func read(rootDir, dir string) Soul {
+// Read reads the soul in an agent directory.
+func Read(rootDir, dir string) Soul {
 	file := filepath.Join(dir, layout.Soul, layout.SoulFile)
 	doc := yamlfile.Parse(file, "", events.CodeSoulBroken)
 	if files.Exists(file) {
 		doc = yamlfile.Read(file, events.CodeSoulBroken)
 	}
-	s := fromDocument(rootDir, dir, doc)
+	s := Decode(rootDir, dir, doc)
 	if s.Err == nil && !files.IsFile(s.InstructionsFile()) {
 		s.Err = events.Errorf(events.CodeSoulBroken, "%s is missing", s.InstructionsFile()).
 			WithRemedy("restore it; the soul's instances can still be retired")
@@ -92,7 +99,8 @@ func read(rootDir, dir string) Soul {
 	return s
 }
 
-func fromDocument(rootDir, dir string, doc *yamlfile.Document) Soul {
+// Decode reads a document as the soul.yaml of an agent directory.
+func Decode(rootDir, dir string, doc *yamlfile.Document) Soul {
 	s := Soul{Root: rootDir, Soul: events.Soul{Dir: dir, Kind: events.KindLocal, Keys: map[string]string{}}}
 	if filepath.Dir(dir) == rootDir {
 		s.Kind = events.KindPersistent
@@ -105,7 +113,7 @@ func fromDocument(rootDir, dir string, doc *yamlfile.Document) Soul {
 		case "yolo":
 			s.Yolo = entry.Bool()
 		case "kind":
-			if kind := entry.OneOf(events.KindPersistent, events.KindLocal, "tmp", "capability"); kind == "tmp" {
+			if kind := entry.OneOf(events.KindPersistent, events.KindLocal, "tmp", events.KindCapability); kind == "tmp" {
 				s.Kind = events.KindLocal
 			} else {
 				s.Kind = cmp.Or(kind, s.Kind)

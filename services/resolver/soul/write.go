@@ -55,7 +55,7 @@ func NewDraft(rootDir string, req events.CreateRequest) (Draft, error) {
 			"\n\nDo the task in TASK.md. Follow the conventions of the repository, and check your work before you call it done."
 	}
 	d.Instructions += "\n"
-	d.Soul = fromDocument(rootDir, filepath.Join(place, name), yamlfile.Parse(layout.SoulFile, d.yaml, events.CodeBadArgs))
+	d.Soul = Decode(rootDir, filepath.Join(place, name), yamlfile.Parse(layout.SoulFile, d.yaml, events.CodeBadArgs))
 	return d, d.Err
 }
 

@@ -22,17 +22,25 @@ func item(id, scope, grants string, content ...string) events.TrustItem {
 // Capability is the item for a capability's code. Its scope is the level that holds it.
 func Capability(c capability.Found) (events.TrustItem, error) {
 	var does []string
-	for _, event := range c.HookEvents() {
+	for _, event := range capability.Names(c.Hooks) {
 		does = append(does, fmt.Sprintf("runs %s at %s", c.Hooks[event].Command, event))
 	}
-	for verb, names := range map[string][]string{"adds the commands": slices.Sorted(maps.Keys(c.Commands)), "may set": c.Environment, "passes on": c.InheritEnv} {
+	for _, key := range capability.Names(c.On) {
+		does = append(does, fmt.Sprintf("runs %s on %s", c.On[key].Command, key))
+	}
+	for verb, names := range map[string][]string{"adds the commands": capability.Names(c.Commands), "may set": c.Environment, "passes on": c.InheritEnv} {
 		if len(names) > 0 {
 			does = append(does, verb+" "+strings.Join(names, ", "))
 		}
 	}
 	slices.Sort(does)
-	digest, err := capability.Digest(c.Dir)
-	return events.TrustItem{ID: c.ID, Scope: c.Level, Grants: strings.Join(does, "; "), Digest: digest}, err
+	digest, err := c.Digest()
+	return events.TrustItem{ID: c.ID, Scope: c.Level, Grants: strings.Join(does, "; "), Digest: digest, On: slices.Sorted(maps.Keys(c.On))}, err
+}
+
+// Same returns the test for being the item a.
+func Same(a events.TrustItem) func(events.TrustItem) bool {
+	return func(b events.TrustItem) bool { return a.ID == b.ID && a.Scope == b.Scope && a.Digest == b.Digest }
 }
 
 // Program is the item for an argument list. The content of each file in scope

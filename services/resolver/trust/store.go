@@ -4,6 +4,7 @@ package trust
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +18,10 @@ import (
 type approval struct {
 	Digest string    `json:"digest"`
 	At     time.Time `json:"at"`
+	// On and Path are kept for a capability with event bindings: their types,
+	// and the PATH with which they run unattended.
+	On   []string `json:"on,omitempty"`
+	Path string   `json:"path,omitempty"`
 }
 
 // Approvals is the store's content, by scope and then by item id.
@@ -39,20 +44,31 @@ func (s *Store) Load() (Approvals, error) {
 	return approvals, err
 }
 
-// Set approves items as they are now, or withdraws their approval.
-func (s *Store) Set(items []events.TrustItem, approved bool) error {
+// Set approves items as they are now, or withdraws their approval. path is the PATH of whoever does.
+func (s *Store) Set(items []events.TrustItem, approved bool, path string) error {
+	if len(items) == 0 {
+		return nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	approvals, err := s.Load()
-	if err != nil || len(items) == 0 {
+	if err != nil {
 		return err
 	}
 	for _, item := range items {
 		if approvals[item.Scope] == nil {
 			approvals[item.Scope] = map[string]approval{}
 		}
+		granted := approval{Digest: item.Digest, At: time.Now().UTC(), On: item.On}
+		if len(item.On) > 0 {
+			granted.Path = path
+		}
+		// Events that wait for a binding are still its own after it is approved anew.
+		if earlier := approvals[item.Scope][item.ID]; len(item.On) > 0 && slices.Equal(earlier.On, item.On) {
+			granted.At = earlier.At
+		}
 		if delete(approvals[item.Scope], item.ID); approved {
-			approvals[item.Scope][item.ID] = approval{Digest: item.Digest, At: time.Now().UTC()}
+			approvals[item.Scope][item.ID] = granted
 		}
 	}
 	return stored.Save(s.File, approvals)
@@ -68,6 +84,29 @@ func (a Approvals) Judge(item events.TrustItem, dir string) events.TrustItem {
 		item.Command += " " + shell.Join("--dir", item.Scope)
 	}
 	return item
+}
+
+// Holds reports whether an item is approved at a digest.
+func (a Approvals) Holds(scope, id, digest string) bool { return a[scope][id].Digest == digest }
+
+// PathOf returns the PATH for the bindings of a capability, if it was ever approved with any.
+func (a Approvals) PathOf(scope, id string) (string, bool) {
+	return a[scope][id].Path, len(a[scope][id].On) > 0
+}
+
+// Bound returns each event type that a capability was approved with, and the earliest such time.
+func (a Approvals) Bound() map[string]time.Time {
+	since := map[string]time.Time{}
+	for _, items := range a {
+		for _, item := range items {
+			for _, key := range item.On {
+				if known, ok := since[key]; !ok || item.At.Before(known) {
+					since[key] = item.At
+				}
+			}
+		}
+	}
+	return since
 }
 
 // Why says that an item is not approved.

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"oats.example/oats/internal/program"
+	"oats.example/oats/pkg/events"
+)
+
+// namespaceOf returns the arguments from a capability's namespace on, or nil
+// if they are for the kernel, whose commands win.
+func (a *app) namespaceOf(root *cobra.Command) []string {
+	args, dir, asJSON := a.Args, "", false
+	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
+		if value, joined := strings.CutPrefix(args[0], "--dir="); joined {
+			dir = value
+		} else if args[0] == "--dir" {
+			dir, args = args[1], args[1:]
+		} else if asJSON = args[0] == "--json"; !asJSON {
+			return nil
+		}
+		args = args[1:]
+	}
+	if len(args) == 0 || args[0] == "" || strings.Contains("-_", args[0][:1]) || args[0] == "help" || args[0] == "completion" ||
+		slices.ContainsFunc(root.Commands(), func(cmd *cobra.Command) bool { return cmd.Name() == args[0] || cmd.HasAlias(args[0]) }) {
+		return nil
+	}
+	if a.dir = dir; asJSON {
+		return append(slices.Clone(args), "--json")
+	}
+	return args
+}
+
+// ownSelector is the instance that the caller is, or stands in, unless a flag says otherwise.
+func (a *app) ownSelector(sel events.Selector) (events.Selector, error) {
+	sel, err := a.selector(sel)
+	if sel.From = cmp.Or(a.Env.Get("PI_AGENT_HOME"), a.Env.Get("OATS_HOME"), a.Env.Get("OATS_INSTANCE_HOME")); sel.From == "" && sel.Soul == "" {
+		sel.From = sel.Dir
+	}
+	return sel, err
+}
+
+// takeFlags reads the kernel's own flags among a capability's arguments, and returns the others.
+func (a *app) takeFlags(args []string, sel *events.Selector) (rest []string, help bool) {
+	values := map[string]*string{"--dir": &a.dir, "--soul": &sel.Soul, "--home": &sel.Home, "--request-id": &a.requestID}
+	for i := 0; i < len(args); i++ {
+		name, value, joined := strings.Cut(args[i], "=")
+		switch into := values[name]; {
+		case args[i] == "--":
+			return append(rest, args[i:]...), help
+		case args[i] == "--json":
+			a.json = true
+		case args[i] == "--help" || args[i] == "-h":
+			help = true
+		case into != nil && joined:
+			*into = value
+		case into != nil && i+1 < len(args):
+			i++
+			*into = args[i]
+		default:
+			rest = append(rest, args[i])
+		}
+	}
+	return rest, help
+}
+
+// runNamespaced runs `oats NAMESPACE COMMAND ...`. A declared action goes
+// through the operations service; any other command takes this process over.
+func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []string) (err error) {
+	q := events.CommandQuery{Namespace: args[0]}
+	var given events.Selector
+	rest, help := a.takeFlags(args[1:], &given)
+	if q.Help = help; len(rest) > 0 && !strings.HasPrefix(rest[0], "-") {
+		q.Command = rest[0]
+	}
+	// --home may be a flag of the command's own, so it counts only if it names a home.
+	if q.Selector, err = a.ownSelector(given); err != nil {
+		return err
+	}
+	action := events.OperationRequest{Selector: q.Selector, Command: append([]string{args[0]}, rest...)}
+	if q.Home != "" {
+		q.Selector, err = a.selector(events.Selector{Soul: q.Soul, From: q.Home})
+	}
+	inv, askErr := ask(ctx, a, events.ResolveCommand, q)
+	switch err = cmp.Or(err, askErr); {
+	case errors.Is(err, events.CodeUnknownCommand) && events.Classify(err, "").Remedy == "":
+		return unknownCommand(root, args[0])
+	case errors.Is(err, events.CodeConfigBroken) && nearestCommand(root, args[0]) != "":
+		return unknownCommand(root, args[0])
+	case err != nil:
+		return err
+	case q.Help || q.Command == "":
+		return a.namespaceHelp(q, inv)
+	case inv.Kind == events.OperationAction:
+		result, err := do(ctx, a, events.RunOperation, action)
+		return report(a, result.Result, err, func(json.RawMessage) { a.printOperation(result) })
+	}
+	at := slices.Index(args[1:], q.Command) + 1
+	return a.become(inv, slices.Concat(args[1:at], args[at+1:]))
+}
+
+// become hands the terminal, the signals and the exit status to the command.
+func (a *app) become(inv events.Invocation, args []string) error {
+	// A script that serves as both hook and command tells them apart by OATS_EVENT.
+	env := program.Reaching(a.Program, a.Env.Keep(func(name string) bool { return name != "OATS_EVENT" }).With(inv.Variables))
+	argv, err := program.Argv(inv.File, env, events.CodeCapabilityBroken)
+	if err != nil {
+		return err
+	}
+	err = syscall.Exec(argv[0], slices.Concat(argv, inv.Args, args), env)
+	return events.Errorf(events.CodeCapabilityBroken, "cannot start %s: %v", inv.File, err).WithRemedy("check its #! line")
+}
+
+func (a *app) namespaceHelp(q events.CommandQuery, inv events.Invocation) error {
+	help := fmt.Sprintf("%s %s: %s\n\nUsage:\n  oats %s COMMAND [ARGUMENT...]\n\nCommands:\n  %s",
+		inv.Capability, inv.Version, inv.Description, q.Namespace, cmp.Or(strings.Join(inv.Commands, "\n  "), "none"))
+	switch {
+	case q.Help && a.json:
+		return a.envelope(map[string]any{
+			"capability": inv.Capability, "namespace": q.Namespace, "command": events.Optional(q.Command), "commands": inv.Commands, "description": inv.Description, "help": help,
+		})
+	case q.Help:
+		a.out.line("%s", help)
+	case a.json:
+		return events.Errorf(events.CodeUnknownCommand, "oats %s needs a command", q.Namespace).WithRemedy("`oats %s --help` lists them", q.Namespace)
+	default:
+		a.err.line("%s", help)
+	}
+	return nil
+}
