@@ -57,8 +57,7 @@ func (a *app) inspectCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			inspection, err := ask(cmd.Context(), a, events.Inspect, sel)
-			return report(a, inspection, err, a.printInspection)
+			return report(a, a.printInspection)(ask(cmd.Context(), a, events.Inspect, sel))
 		},
 	}
 	selected = a.selectorFlags(cmd)

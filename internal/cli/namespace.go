@@ -102,7 +102,7 @@ func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []str
 		return a.namespaceHelp(q, inv)
 	case inv.Kind == events.OperationAction:
 		result, err := do(ctx, a, events.RunOperation, action)
-		return report(a, result.Result, err, func(json.RawMessage) { a.printOperation(result) })
+		return report(a, func(json.RawMessage) { a.printOperation(result) })(result.Result, err)
 	}
 	at := slices.Index(args[1:], q.Command) + 1
 	return a.become(inv, slices.Concat(args[1:at], args[at+1:]))

@@ -31,8 +31,7 @@ func (a *app) operationCommand() *cobra.Command {
 			if err := cmp.Or(err, argsErr); err != nil {
 				return err
 			}
-			result, err := a.runOperation(cmd.Context(), events.OperationRequest{Selector: sel, Operation: args[0], Args: values, TimeoutSec: timeout.Seconds()})
-			return report(a, result, err, a.printOperation)
+			return report(a, a.printOperation)(a.runOperation(cmd.Context(), events.OperationRequest{Selector: sel, Operation: args[0], Args: values, TimeoutSec: timeout.Seconds()}))
 		},
 	}
 	selected = a.selectorFlags(run)
@@ -99,7 +98,7 @@ func (a *app) emitCommand() *cobra.Command {
 			}
 			result, err := do(cmd.Context(), a, events.Emit, req)
 			// Standard output may be an operation's envelope.
-			return report(a, result, err, func(r events.EmitResult) { a.err.line("Published %s.", strong(r.Type)) })
+			return report(a, func(r events.EmitResult) { a.err.line("Published %s.", strong(r.Type)) })(result, err)
 		},
 	}
 	a.changes(cmd).Flags().StringVar(&data, "data", "", "its data, as a JSON `object`")

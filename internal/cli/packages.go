@@ -19,23 +19,11 @@ func perform[Req, Res any](ctx context.Context, a *app, command events.Command[R
 	if err != nil {
 		return err
 	}
-	result, err := do(ctx, a, command, request(place.Dir))
-	return report(a, result, err, show)
-}
-
-// report shows a result as text, or in the envelope.
-func report[Res any](a *app, result Res, err error, show func(Res)) error {
-	if err != nil {
-		return err
-	} else if a.json {
-		return a.envelope(result)
-	}
-	show(result)
-	return nil
+	return report(a, show)(do(ctx, a, command, request(place.Dir)))
 }
 
 func (a *app) installCommand() *cobra.Command {
-	var restore events.RestoreRequest
+	var restore events.ReconcileRequest
 	cmd := &cobra.Command{
 		Use:   "install [SOURCE]",
 		Short: "Install a package here, or restore all that is locked",
@@ -50,7 +38,7 @@ func (a *app) installCommand() *cobra.Command {
 			if err := exclusive(cmd, "no-requirements", "accept-requirement"); err != nil {
 				return err
 			} else if len(args) == 0 {
-				return perform(cmd.Context(), a, events.Restore, a.printRestored, func(dir string) events.RestoreRequest {
+				return perform(cmd.Context(), a, events.Reconcile, a.printReconciled, func(dir string) events.ReconcileRequest {
 					restore.Dir = dir
 					return restore
 				})
@@ -95,7 +83,7 @@ func (a *app) printInstalled(r events.InstallResult) {
 	a.out.table("  ", rows)
 }
 
-func (a *app) printRestored(r events.RestoreResult) {
+func (a *app) printReconciled(r events.ReconcileResult) {
 	if len(r.Scopes) == 0 {
 		a.out.line("Nothing is locked at or above %s.", r.Boundary)
 	}
@@ -128,8 +116,7 @@ func (a *app) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			list, err := ask(cmd.Context(), a, events.ListPackages, place)
-			return report(a, list, err, a.printPackages)
+			return report(a, a.printPackages)(ask(cmd.Context(), a, events.ListPackages, place))
 		},
 	}
 }

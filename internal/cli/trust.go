@@ -36,8 +36,7 @@ func (a *app) trustCommand() *cobra.Command {
 			if req.IDs = args; len(args) == 0 && !req.All && !req.Revoke {
 				return a.listTrust(cmd.Context(), req.Place)
 			}
-			result, err := do(cmd.Context(), a, events.Trust, req)
-			return report(a, result, err, a.printTrusted)
+			return report(a, a.printTrusted)(do(cmd.Context(), a, events.Trust, req))
 		},
 	}
 	a.changes(cmd).Flags().BoolVar(&req.All, "all", false, "every item that applies here")

@@ -106,7 +106,7 @@ func (a *app) typeCommand() *cobra.Command {
 				return err
 			}
 			types, err := ask(cmd.Context(), a, events.ListTypes, place)
-			return report(a, map[string]any{"types": types}, err, func(map[string]any) { a.printTypes(types) })
+			return report(a, func(map[string]any) { a.printTypes(types) })(map[string]any{"types": types}, err)
 		},
 	}
 	return group(&cobra.Command{Use: "type", Short: "Declare and list agent types", Example: add.Example}, add, list)
@@ -142,7 +142,7 @@ func (a *app) rootDirCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "root", Short: "Print the directory that oats is installed in", Example: "  oats root", Args: arguments(0, 0, ""),
 		RunE: func(*cobra.Command, []string) error {
-			return report(a, map[string]string{"root": filepath.Dir(a.Program)}, nil, func(r map[string]string) { a.out.line("%s", r["root"]) })
+			return report(a, func(r map[string]string) { a.out.line("%s", r["root"]) })(map[string]string{"root": filepath.Dir(a.Program)}, nil)
 		},
 	}
 }

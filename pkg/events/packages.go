@@ -5,7 +5,7 @@ import "encoding/json"
 // The commands and the query for packages.
 var (
 	Install      = Command[InstallRequest, InstallResult]{Service: Resolver, Name: "install"}
-	Restore      = Command[RestoreRequest, RestoreResult]{Service: Resolver, Name: "restore"}
+	Reconcile    = Command[ReconcileRequest, ReconcileResult]{Service: Resolver, Name: "reconcile"}
 	Update       = Command[UpdateRequest, UpdateResult]{Service: Resolver, Name: "update"}
 	Remove       = Command[RemoveRequest, RemoveResult]{Service: Resolver, Name: "remove"}
 	ListPackages = Query[Place, PackageList]{Service: Resolver, Name: "packages"}
@@ -169,8 +169,8 @@ type RemoveResult struct {
 	LockFile     string   `json:"lockFile"`
 }
 
-// RestoreRequest asks for all that is locked at and above Dir to be put on the disk.
-type RestoreRequest struct {
+// ReconcileRequest asks for all that is locked at and above Dir to be put on the disk.
+type ReconcileRequest struct {
 	Dir string `json:"dir"`
 	// Recursive also takes the locks below Dir, as a team's level always does.
 	Recursive      bool `json:"recursive,omitempty"`
@@ -179,8 +179,8 @@ type RestoreRequest struct {
 	Accept []string `json:"acceptRequirements,omitempty"`
 }
 
-// RestoreResult describes a restore. If any part failed, it is the error's details.
-type RestoreResult struct {
+// ReconcileResult describes a restore. If any part failed, it is the error's details.
+type ReconcileResult struct {
 	Boundary     string          `json:"boundary"`
 	BoundaryKind string          `json:"boundaryKind"`
 	Scopes       []RestoredScope `json:"scopes"`

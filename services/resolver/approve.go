@@ -52,8 +52,8 @@ func (r *resolver) approve(ctx context.Context, call *service.Call, req events.T
 		result.Approved = changed
 	}
 	if !slices.ContainsFunc(changed, func(item events.TrustItem) bool { return len(item.On) > 0 }) {
-		return result, r.trust.Set(changed, !req.Revoke, "")
-	} else if err := r.trust.Set(changed, !req.Revoke, lazyEnv(ctx, call)().Get("PATH")); err != nil {
+		return result, r.trust.Set(changed, !req.Revoke)
+	} else if err := r.trust.SetFor(changed, !req.Revoke, lazyEnv(ctx, call)().Get("PATH")); err != nil {
 		return result, err
 	}
 	_, _ = client.Ask(ctx, r.Client, events.WatchBindings, events.None{}) // A service that is down asks when it starts.

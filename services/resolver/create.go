@@ -91,7 +91,7 @@ func (r *resolver) create(ctx context.Context, call *service.Call, req events.Cr
 // writeSoul also approves a yolo that the user has just asked for.
 func (r *resolver) writeSoul(draft soul.Draft) error {
 	if draft.Yolo != nil && *draft.Yolo {
-		if err := r.trust.Set([]events.TrustItem{trust.Yolo(layout.Workspace(draft.Root), draft.Name)}, true, ""); err != nil {
+		if err := r.trust.Set([]events.TrustItem{trust.Yolo(layout.Workspace(draft.Root), draft.Name)}, true); err != nil {
 			return err
 		}
 	}

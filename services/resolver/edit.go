@@ -94,7 +94,7 @@ func (e *edit) commit(result any) (err error) {
 
 // apply journals its end, since another command may change the same files before this one has its receipt.
 func (e *edit) apply() error {
-	err := e.trust.Set(e.Approve, true, "")
+	err := e.trust.Set(e.Approve, true)
 	if err == nil {
 		err = e.Apply()
 	}

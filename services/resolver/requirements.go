@@ -80,7 +80,7 @@ func (r *resolver) requirements(ctx context.Context, dir string, env func() envi
 }
 
 // meetRequirements reports what is lacking, and installs only what accept names.
-func (e *edit) meetRequirements(ctx context.Context, contexts, accept []string, result *events.RestoreResult) error {
+func (e *edit) meetRequirements(ctx context.Context, contexts, accept []string, result *events.ReconcileResult) error {
 	env := lazyEnv(ctx, e.call)
 	for _, dir := range contexts {
 		lacking, err := e.requirements(ctx, dir, env)

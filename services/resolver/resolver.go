@@ -2,7 +2,7 @@
 // discovery, souls, the config chain, capabilities, packages and trust, and it
 // reads them afresh for every request.
 //
-// It handles the commands init, create, trust, install, restore, update,
+// It handles the commands init, create, trust, install, reconcile, update,
 // remove, use, soul-set, type-add, eject and emit. It answers the queries
 // souls, trust-items, packages, types and inspect, and tells the other
 // services how to spawn and what they may run. It publishes oats.soul.created,
@@ -73,7 +73,7 @@ func (r *resolver) registerEdits() {
 	handleEdit(r, events.Eject, func(req events.EjectRequest) string { return in(req.Dir, layout.Config) }, (*edit).eject)
 	handleEdit(r, events.SetSoul, func(req events.SetSoulRequest) string { return slug.Of(req.Soul) }, (*edit).setSoul)
 	handleEdit(r, events.Install, func(req events.InstallRequest) string { return in(req.Dir, layout.Lock) }, (*edit).install)
-	handleEdit(r, events.Restore, func(req events.RestoreRequest) string { return in(req.Dir, layout.Lock) }, (*edit).restore)
+	handleEdit(r, events.Reconcile, func(req events.ReconcileRequest) string { return in(req.Dir, layout.Lock) }, (*edit).restore)
 	handleEdit(r, events.Update, func(req events.UpdateRequest) string { return in(req.Dir, layout.Lock) }, (*edit).update)
 	handleEdit(r, events.Remove, func(req events.RemoveRequest) string { return in(req.Dir, layout.Lock) }, (*edit).remove)
 }

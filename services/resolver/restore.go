@@ -43,8 +43,8 @@ func levelsBelow(top string) []string {
 }
 
 // restore puts back each package whole or not at all, and goes on past one that fails.
-func (e *edit) restore(ctx context.Context, req events.RestoreRequest) (events.RestoreResult, error) {
-	result := events.RestoreResult{BoundaryKind: "chain", Scopes: []events.RestoredScope{}, Requirements: []events.Requirement{}, Failures: []events.Artifact{}}
+func (e *edit) restore(ctx context.Context, req events.ReconcileRequest) (events.ReconcileResult, error) {
+	result := events.ReconcileResult{BoundaryKind: "chain", Scopes: []events.RestoredScope{}, Requirements: []events.Requirement{}, Failures: []events.Artifact{}}
 	var err error
 	if result.Boundary, err = root.Dir(req.Dir); err != nil {
 		return result, err

@@ -44,8 +44,13 @@ func (s *Store) Load() (Approvals, error) {
 	return approvals, err
 }
 
-// Set approves items as they are now, or withdraws their approval. path is the PATH of whoever does.
-func (s *Store) Set(items []events.TrustItem, approved bool, path string) error {
+// Set approves items as they are now, or withdraws their approval.
+func (s *Store) Set(items []events.TrustItem, approved bool) error {
+	return s.SetFor(items, approved, "")
+}
+
+// SetFor is [Store.Set] by a user with this PATH, which event bindings then run with.
+func (s *Store) SetFor(items []events.TrustItem, approved bool, path string) error {
 	if len(items) == 0 {
 		return nil
 	}
