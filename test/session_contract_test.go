@@ -74,7 +74,7 @@ func TestBackendContract(t *testing.T) {
 		for behaviour, test := range map[string]func(backend){
 			"input is literal": inputIsLiteral, "input checks the occupant": inputChecksTheOccupant, "attach, resize and detach": attachResizeAndDetach,
 			"the exit code is known": exitCodeIsKnown, "a new daemon adopts it": newDaemonAdoptsIt, "it launches once": launchesOnce,
-			"a secret stays in memory": secretStaysInMemory, "the pane is the session": paneIsTheSession,
+			"odd paths work and no secret shows": oddPathsWorkAndNoSecretShows, "the pane is the session": paneIsTheSession,
 		} {
 			if name != "pty" || behaviour != "the pane is the session" {
 				t.Run(name+"/"+behaviour, func(t *testing.T) { test(setUp(newWorld(t))) })
@@ -196,10 +196,12 @@ func launchesOnce(b backend) {
 	}
 }
 
-func secretStaysInMemory(b backend) {
+func oddPathsWorkAndNoSecretShows(b backend) {
 	secret := "dummy-" + events.NewID()
 	b.Env = append(b.Env, "ANTHROPIC_API_KEY="+secret)
 	b.write("bin/pi", "#!/bin/sh\necho \"key of ${#ANTHROPIC_API_KEY} in $PWD.\"\nexec sleep 600\n")
+	b.State += strings.Repeat("-long", 24)
+	b.Env = b.Env.With(map[string]string{"OATS_HOME_DIR": b.State})
 	b.repo, _ = b.Repo("it's C#Sharp #{x};", 1)
 	b.oats("create", "dev")
 	spawned := b.spawn(b.flags...)

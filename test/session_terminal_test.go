@@ -106,11 +106,10 @@ func (w *world) terminal(user string, columns, rows int, args ...string) *termin
 // attach returns once the viewer has been told how to detach.
 func (w *world) attach(user string, columns, rows int, args ...string) *terminal {
 	w.t.Helper()
-	before := w.inspect("dev-1").Terminal.Viewers
 	t := w.terminal(user, columns, rows, append([]string{"attach"}, args...)...)
 	w.until(user+" is attached", func() bool { return strings.Contains(t.output.String(), "\x1b[0;7m") || t.over() })
 	if t.over() {
-		w.t.Fatalf("%s did not join the %d viewers:\n%s", user, before, t.text())
+		w.t.Fatalf("%s could not attach:\n%s", user, t.text())
 	}
 	return t
 }

@@ -123,7 +123,8 @@ func (a *app) spawn(cmd *cobra.Command, o *spawnOptions) (err error) {
 		return a.envelope(result)
 	}
 	a.printSpawned(result)
-	if _, interactive := a.keyboard(); interactive && o.AdHoc && !o.detach && result.Launched {
+	// An agent's shell may be on a terminal too, and nobody is there to detach.
+	if _, interactive := a.keyboard(); interactive && o.AdHoc && !o.detach && result.Launched && a.Env.Get("OATS_INSTANCE") == "" {
 		return a.attachSpawned(cmd.Context(), result)
 	}
 	return nil

@@ -95,8 +95,7 @@ type csi struct {
 }
 
 func parseCSI(sequence []byte) csi {
-	var name []byte
-	c := csi{params: []int{0}}
+	name, c := make([]byte, 0, 4), csi{params: make([]int, 1, 4)}
 	for _, b := range sequence[2:] {
 		switch last := &c.params[len(c.params)-1]; {
 		case b >= '0' && b <= '9':

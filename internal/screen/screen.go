@@ -88,12 +88,21 @@ func (s *Screen) Modes() Modes { return s.modes }
 // holds until the next call: whole sequences, without the queries. The screen
 // answers those itself, so that no program waits for a viewer.
 func (s *Screen) Feed(p []byte) []byte {
-	if s.shown = s.shown[:0]; cap(s.shown) > 64<<10 {
-		s.shown = nil
-	}
+	s.shown = s.shown[:0]
 	s.scanner.scan(p, s.text, s.sequence)
-	s.flush()
+	s.draw()
 	return s.shown
+}
+
+// Rest lets go of the memory that a burst of output took.
+func (s *Screen) Rest() { s.shown, s.queued = nil, nil }
+
+// draw is flush for a queue of text and sequences that only draw.
+func (s *Screen) draw() {
+	if !s.replaying && s.modes.settings[region] == "" {
+		s.queued = prune(s.queued, s.size)
+	}
+	s.flush()
 }
 
 func (s *Screen) queue(text string) { s.queued = append(s.queued, text...) }
@@ -101,10 +110,11 @@ func (s *Screen) queue(text string) { s.queued = append(s.queued, text...) }
 func (s *Screen) flush() {
 	// No output is worth ending the agent whose terminal this is.
 	defer func() { _ = recover() }()
-	queued := s.queued
-	s.queued = s.queued[:0]
-	_, _ = s.emulator.Write(queued) // It fails only after Close.
-	s.collect()
+	if queued := s.queued; len(queued) > 0 {
+		s.queued = s.queued[:0]
+		_, _ = s.emulator.Write(queued) // It fails only after Close.
+		s.collect()
+	}
 }
 
 func (s *Screen) text(p []byte) {
@@ -114,10 +124,16 @@ func (s *Screen) text(p []byte) {
 	}
 	// The emulator has no insert mode, and loses a wide character at the end of a row.
 	const firstWideByte = 0xE3
-	inserting := s.modes.settings[insert] != ""
+	special, inserting := byte(firstWideByte), s.modes.settings[insert] != ""
+	if inserting {
+		special = ' '
+	}
 	for len(p) > 0 {
-		plain := slices.IndexFunc(p, func(b byte) bool { return b >= firstWideByte || inserting && b >= ' ' })
-		if plain < 0 {
+		plain := 0
+		for plain < len(p) && p[plain] < special {
+			plain++
+		}
+		if plain == len(p) {
 			break
 		}
 		cluster, width := ansi.FirstGraphemeCluster(p[plain:], ansi.GraphemeWidth)
@@ -132,7 +148,7 @@ func (s *Screen) text(p []byte) {
 
 func (s *Screen) character(cluster []byte, width int) {
 	if width == 2 && s.modes.flipped&bit(wrapMode) == 0 {
-		s.flush()
+		s.draw()
 		switch at := s.emulator.CursorPosition(); s.size.Columns - at.X {
 		case 1:
 			s.queue("\r\n")
@@ -151,6 +167,8 @@ func (s *Screen) sequence(p []byte) {
 		s.shown, s.queued = append(s.shown, p...), append(s.queued, p...)
 		return
 	}
+	s.draw()
+	defer s.flush()
 	next := s.modes
 	if !asks(p) {
 		s.shown = append(s.shown, p...)
@@ -190,17 +208,14 @@ func (s *Screen) control(c csi, p []byte) {
 	case c.name == "u":
 		s.queue(ansi.RestoreCursor)
 	case c.name == "!p":
-		s.flush()
 		s.queue("\x1b[?6l\x1b[?7h\x1b[r\x1b(B" + cursor{Position: s.emulator.CursorPosition()}.sequence())
 	case c.name == "J" && first == 1:
-		s.flush()
 		at := s.cursor()
 		for y := range at.Y {
 			s.queue(ansi.CursorPosition(1, y+1) + ansi.EraseEntireLine)
 		}
 		s.queue(at.sequence() + ansi.EraseLineLeft)
 	case c.name == "J" && first == 3:
-		s.flush()
 		s.history = nil
 	case c.name == "t" && first == 8 && s.replaying:
 		s.Resize(events.Size{Rows: c.param(1), Columns: c.param(2)})
@@ -213,7 +228,6 @@ func (s *Screen) control(c csi, p []byte) {
 
 // switchScreen goes to the screen that does not show.
 func (s *Screen) switchScreen() {
-	s.flush()
 	if !s.modes.alternate {
 		s.main = s.capture(s.size)
 		s.queue(ansi.CursorHomePosition + ansi.ResetStyle + ansi.EraseScreenBelow + s.main.cursor.sequence())
@@ -234,7 +248,6 @@ func (s *Screen) Resize(size events.Size) {
 	if size = bounded(size); size == s.size {
 		return
 	}
-	s.flush()
 	before, shrinks := s.capture(s.size), size.Columns < s.size.Columns || size.Rows < s.size.Rows
 	s.emulator.Resize(size.Columns, size.Rows)
 	s.size, s.modes.settings[region] = size, ""

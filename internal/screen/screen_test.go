@@ -78,6 +78,30 @@ func TestHowOutputIsCutMakesNoDifference(t *testing.T) {
 	})
 }
 
+func TestAFloodLeavesTheSameScreenAsATrickle(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		size := sizes().Draw(t, "size")
+		flood, trickle := sized(t, size), sized(t, size)
+		var output []byte
+		for range 3 {
+			output = append(output, program().Draw(t, "output")...)
+			kind := rapid.SampledFrom([]string{
+				"line\r\n|\r\n|\x1b[32mgreen\r\n|\x1b[1mbold\r\n|\x1b[0mx\r\n|a longer line than the others\r\n",
+				"line\r\n|\x1b[2Aup\r\n|\x1b[Htop\r\n",
+				"\x1b[Hone\x1b[K|\x1b[2;1H\x1b[44mtwo\x1b[K|\x1b[2H\x1b[m2|\x1b[2;3Hx\x1b[K|\x1b[9H\x1b[2Kend|\x1b[9Hthis one runs over the edge of its row|\x1b[Hno\x1b[1K",
+			}).Draw(t, "kind")
+			output = append(output, strings.Join(rapid.SliceOfN(rapid.SampledFrom(strings.Split(kind, "|")), 20, 80).Draw(t, "flood"), "")...)
+		}
+		flood.Feed(output)
+		for piece := range slices.Chunk(output, 1) {
+			trickle.Feed(piece)
+		}
+		if picture(flood) != picture(trickle) {
+			t.Fatalf("at once:\n%s\nbyte by byte:\n%s", picture(flood), picture(trickle))
+		}
+	})
+}
+
 func TestQueriesAreAnsweredHereAndReachNoViewer(t *testing.T) {
 	answers := make(chan string, 1)
 	s := New(func(p []byte) { answers <- string(p) })

@@ -131,13 +131,14 @@ func (v *View) link(ctx, connected context.Context, d Display) (*events.Session,
 
 func (v *View) show(ctx context.Context, link string, incoming <-chan *nats.Msg, pinged <-chan struct{}, d Display) (*events.Session, error) {
 	host := v.client.host
-	silence := time.NewTicker(3 * events.PingInterval)
+	silence := time.NewTimer(3 * events.PingInterval)
 	defer silence.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-silence.C:
+			silence.Reset(3 * events.PingInterval)
 			select {
 			case <-pinged:
 			default:

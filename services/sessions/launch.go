@@ -61,7 +61,7 @@ func (ss *sessions) keepHooked(_ context.Context, _ *service.Call, hooked events
 func (ss *sessions) pane(spec events.LaunchSpec) (backend.Backend, backend.Request) {
 	execution := events.Execution(spec.Home, spec.ID)
 	r := backend.Request{Ref: spec.Ref, Execution: execution, Argv: []string{ss.Program, holder.PaneCommand, string(ss.dirOf(spec.Home)), execution}}
-	if spec.Backend == "" || spec.Backend == events.BackendPTY {
+	if spec.Backend != events.BackendTmux && spec.Backend != events.BackendHerdr {
 		return backend.None{}, r
 	}
 	r.Env = environ.Env(spec.Env).Scrubbed().With(map[string]string{statedir.Variable: string(ss.Dir), environ.Detached: spec.Backend})

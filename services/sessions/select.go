@@ -3,8 +3,10 @@ package sessions
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 
+	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/shell"
 	"oats.example/oats/internal/suggest"
@@ -80,7 +82,10 @@ func (ss *sessions) describe(s selected, reply *holder.Reply) events.SessionInfo
 
 func (ss *sessions) inspect(ctx context.Context, _ *service.Call, t events.SessionTarget) (events.SessionInfo, error) {
 	s, err := ss.choose(ctx, t)
-	if err != nil || !s.Session.Running || s.Session.ID == "" {
+	if errors.Is(err, events.CodeUnknownInstance) && filepath.IsAbs(t.Home) && !files.Exists(t.Home) {
+		// Whoever watches a home must be able to see its retire through.
+		return events.SessionInfo{Ref: events.Ref{Instance: filepath.Base(t.Home), Home: t.Home}, Session: events.Session{State: events.StateStopped, Error: "its home is gone"}}, nil
+	} else if err != nil || !s.Session.Running || s.Session.ID == "" {
 		return ss.describe(s, nil), err
 	}
 	reply, err := holder.Inspect(ss.dirOf(s.Home), s.execution())

@@ -68,7 +68,8 @@ func Start(program string, state statedir.Dir, dir Dir) (*Conn, error) {
 	}
 	cmd := exec.Command(program, Command, string(dir)) //nolint:noctx // It outlives the daemon.
 	cmd.Dir, cmd.ExtraFiles = "/", []*os.File{lock, listening}
-	cmd.Env = environ.Env(os.Environ()).Scrubbed().With(map[string]string{environ.Detached: "holder", statedir.Variable: string(state)})
+	// The runtime takes memory for each processor that it may use.
+	cmd.Env = environ.Env(os.Environ()).Scrubbed().With(map[string]string{environ.Detached: "holder", statedir.Variable: string(state), "GOMAXPROCS": "1"})
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the terminal holder: %w", err), conn.Close())

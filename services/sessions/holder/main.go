@@ -202,9 +202,17 @@ func (h *holder) display() *screen.Screen {
 	if h.screen == nil {
 		h.screen = screen.New(func(p []byte) { h.terminal.send(p) })
 		h.output.bookmark = h.screen.Bookmark()
-		h.quiet = time.AfterFunc(time.Second, debug.FreeOSMemory)
+		h.quiet = time.AfterFunc(time.Second, h.rest)
 	}
 	return h.screen
+}
+
+// rest gives memory back, since most sessions are idle most of the time.
+func (h *holder) rest() {
+	h.mu.Lock()
+	h.screen.Rest()
+	h.mu.Unlock()
+	debug.FreeOSMemory()
 }
 
 func (h *holder) print(p []byte) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -45,7 +46,7 @@ func Pane(dir Dir, execution string) error {
 			}
 		}
 	}()
-	debug.SetGCPercent(25)
+	runtime.GOMAXPROCS(1)
 	debug.FreeOSMemory()
 	for topic, data := events.TopicOutput, history; err == nil; topic, data, err = c.ReadFrame() {
 		var status events.ViewStatus

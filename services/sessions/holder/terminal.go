@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"weak"
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -25,6 +26,8 @@ type terminal struct {
 	drained       chan struct{}
 	// input waits for the program to read. Nobody else ever waits for that.
 	input chan func()
+	// batch is the buffer of gather, for as long as nothing collects it.
+	batch weak.Pointer[[128 << 10]byte]
 }
 
 // startTerminal starts the harness, and passes all that it writes to show.
@@ -52,7 +55,7 @@ func startTerminal(l Launch, show func([]byte)) (*terminal, error) {
 	}
 	go func() {
 		defer close(t.drained)
-		proc.Drain(t.master, show)
+		proc.Drain(t.master, func(p []byte) { show(t.gather(p)) })
 	}()
 	go func() {
 		for write := range t.input {
@@ -60,6 +63,26 @@ func startTerminal(l Launch, show func([]byte)) (*terminal, error) {
 		}
 	}()
 	return t, nil
+}
+
+// gather adds what else there is to read by now. A terminal hands a flood over
+// in pieces of 4 KiB at most, and each would cost a message to every viewer.
+func (t *terminal) gather(p []byte) []byte {
+	if len(p) < 1<<10 {
+		return p
+	}
+	batch := t.batch.Value()
+	if batch == nil {
+		batch = new([128 << 10]byte)
+		t.batch = weak.Make(batch)
+	}
+	end := copy(batch[:], p)
+	t.ioctl(func(fd int) {
+		for n := 1; n > 0 && end < len(batch); end += max(n, 0) {
+			n, _ = syscall.Read(fd, batch[end:])
+		}
+	})
+	return batch[:end]
 }
 
 // enqueue reports false if the program has left too much unread.
