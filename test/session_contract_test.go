@@ -131,7 +131,7 @@ func attachResizeAndDetach(b backend) {
 	b.shows(ann.text, "size is 20 70")
 	ann.press("last\r" + detachKey)
 	b.ends(ann, 0, "Detached from dev-1")
-	if s := b.inspect("dev-1"); !s.Running || s.Terminal.Controller != nil || s.Terminal.Viewers != 0 {
+	if s := b.inspect("dev-1"); !s.Running || s.Terminal.Controller != nil || s.Terminal.Viewers != 0 || s.Terminal.Size.Rows != 20 {
 		b.t.Fatalf("after the detach: %+v, %+v", s, s.Terminal)
 	}
 	b.shows(b.attach("ben", 100, 30, "dev-1").text, "heard <last>")

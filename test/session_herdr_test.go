@@ -38,7 +38,7 @@ type herdrRequest struct {
 
 type object = map[string]any
 
-func (w *world) standInForHerdr(path string) *herdrStandIn {
+func (w *world) standInForHerdr(path string) {
 	w.check(os.MkdirAll(filepath.Dir(path), 0o700))
 	listener, err := socket.Listen(path)
 	w.check(err)
@@ -49,7 +49,6 @@ func (w *world) standInForHerdr(path string) *herdrStandIn {
 			go h.serve(conn)
 		}
 	}()
-	return h
 }
 
 func (h *herdrStandIn) serve(conn net.Conn) {

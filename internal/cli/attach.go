@@ -160,7 +160,7 @@ func (w *window) Status(s events.ViewStatus) {
 	} else if s.Controller != nil {
 		standing += ", controlled by " + s.Controller.Name
 	}
-	news := standing + " · " + w.key.String() + " detaches"
+	news := w.key.String() + " detaches · " + standing
 	if s.Refused != nil {
 		news = s.Refused.Explain()
 	} else if standing == w.standing {

@@ -77,7 +77,7 @@ func (a *app) printSession(s events.SessionInfo) {
 			"viewers", fmt.Sprint(t.Viewers), "controller", cmp.Or(t.Controller, &events.Controller{Name: "nobody"}).Name)
 	}
 	if s.Running && s.Tmux != nil {
-		facts = append(facts, "in tmux", shell.Join("tmux", "-S", s.Tmux.Socket, "attach", "-t", "="+s.Tmux.Session))
+		facts = append(facts, "in tmux", shell.Join("tmux", "-S", s.Tmux.Socket, "attach", "-t", s.Tmux.Session))
 	} else if s.Running && s.Herdr != nil {
 		facts = append(facts, "in Herdr", "HERDR_SOCKET_PATH="+shell.Join(s.Herdr.Socket, "herdr", "terminal", "attach", s.TerminalID))
 	}

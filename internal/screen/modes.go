@@ -145,10 +145,10 @@ func (m *Modes) noteKeyboard(c csi) {
 	if m.alternate {
 		stack = &m.keyboard[1]
 	}
-	switch n := len(*stack); {
-	case c.name == "<u":
+	switch n := len(*stack); c.name {
+	case "<u":
 		*stack = (*stack)[:max(0, n-max(1, c.param(0)))]
-	case c.name == ">u":
+	case ">u":
 		*stack = (*stack)[max(0, n+1-depth):] + string(rune(flags))
 	default:
 		var top byte

@@ -31,7 +31,7 @@ type frame struct {
 // capture takes as much of the screen as fits in size, with the cursor's row among it.
 func (s *Screen) capture(size events.Size) frame {
 	f := frame{cursor: s.cursor()}
-	top := max(0, f.cursor.Y+1-size.Rows)
+	top := f.above(size.Rows)
 	f.cursor.Y -= top
 	line := make(uv.Line, min(size.Columns, s.size.Columns))
 	for y := top; y < min(top+size.Rows, s.size.Rows); y++ {
@@ -45,6 +45,9 @@ func (s *Screen) capture(size events.Size) frame {
 	}
 	return f
 }
+
+// above counts the lines that a terminal with this many rows must leave out to show the cursor's.
+func (f frame) above(rows int) int { return max(0, f.cursor.Y+1-rows) }
 
 // used leaves out the empty lines below the cursor.
 func (f frame) used() []string {
@@ -103,7 +106,7 @@ func (s *Screen) Paint(from Modes, size events.Size) ([]byte, Modes) {
 		beneath.alternate, beneath.keyboard[1] = false, ""
 		change(beneath)
 		main := s.main
-		top := max(0, main.cursor.Y+1-size.Rows)
+		top := main.above(size.Rows)
 		main.lines, main.cursor.Y = main.lines[top:], main.cursor.Y-top
 		out = append(main.draw(out, size), main.cursor.sequence()...)
 	}

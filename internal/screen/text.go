@@ -46,10 +46,15 @@ func (s *Screen) collect() {
 // terminal with this many rows, and clears the way for [Screen.Paint].
 func (s *Screen) History(rows int) []byte {
 	out := []byte("\r" + ansi.EraseScreenBelow)
-	for _, line := range s.history {
+	rows = bounded(events.Size{Rows: rows}).Rows
+	main := s.main
+	if !s.modes.alternate {
+		main = s.capture(s.size)
+	}
+	for _, line := range slices.Concat(s.history, main.lines[:main.above(rows)]) {
 		out = append(append(out, line...), "\r\n"...)
 	}
-	return append(out, strings.Repeat("\n", bounded(events.Size{Rows: rows}).Rows-1)...)
+	return append(out, strings.Repeat("\n", rows-1)...)
 }
 
 // Text returns the history and the screen, without styles.

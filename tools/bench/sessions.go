@@ -14,6 +14,10 @@ import (
 	"github.com/creack/pty"
 )
 
+func sessionScenarios() []scenario {
+	return []scenario{{"echo", keystrokeEcho}, {"output", terminalOutput}, {"idle", idleSessions}}
+}
+
 // player is a harness that prints the file named by each line that it reads, and then a mark.
 const player = "#!/bin/sh\necho ready\nwhile read -r file; do cat \"$file\"; printf '\\033[m\\r\\nplayed-%s\\n' $((n += 1)); done\n"
 

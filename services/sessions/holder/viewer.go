@@ -32,6 +32,8 @@ type viewer struct {
 	// changed is set when it is owed a status.
 	changed, left bool
 	refused       *events.Error
+	// away is set for a pane from when a viewer has control until someone uses the pane again.
+	away bool
 }
 
 func (v *viewer) fits(size events.Size) bool { return v.Size == size || v.Size == events.Size{} }
@@ -150,7 +152,7 @@ func (h *holder) hear(v *viewer, topic string, data []byte) {
 	case events.TopicKeys:
 		if !h.control.admits(v.Viewer) {
 			v.refused = events.Errorf(events.CodeSessionObserving, "an observer cannot type").WithRemedy("attach with --take")
-		} else if h.terminal.send(data) {
+		} else if h.use(v); h.terminal.send(data) {
 			return
 		} else {
 			v.refused = errUnread()
@@ -159,7 +161,7 @@ func (h *holder) hear(v *viewer, topic string, data []byte) {
 	case events.TopicSize:
 		fitted := v.fits(h.screen.Size())
 		_ = json.Unmarshal(data, &v.Size) // What is no size changes nothing.
-		if h.followSize(); !fitted || !v.fits(h.screen.Size()) {
+		if h.use(v); !fitted || !v.fits(h.screen.Size()) {
 			v.skip()
 		}
 	case events.TopicRepaint:
@@ -183,11 +185,18 @@ func (h *holder) tellViewers() {
 	}
 }
 
-// followSize gives the terminal the size of the viewer that may type.
+func (h *holder) use(v *viewer) {
+	v.away = false
+	h.followSize()
+}
+
+// followSize gives the terminal the size of the viewer that may type. A pane
+// that nobody uses must not make the program redraw after each detach.
 func (h *holder) followSize() {
 	for _, owner := range h.viewers {
 		before := h.display().Size()
-		if !h.control.admits(owner.Viewer) || owner.fits(before) {
+		owner.away = owner.Mode == viewPane && (owner.away || h.control.by != nil)
+		if owner.away || !h.control.admits(owner.Viewer) || owner.fits(before) {
 			continue
 		}
 		if h.screen.Resize(owner.Size); h.screen.Size() == before {
@@ -197,9 +206,9 @@ func (h *holder) followSize() {
 		h.output.write(h.output.bookmark)
 		h.terminal.resize(h.screen.Size())
 		h.quiet.Reset(time.Second)
-		// The owner's own terminal has rewrapped itself.
+		// The owner's own terminal has rewrapped itself, but a pane may show a part only.
 		for _, v := range h.viewers {
-			if v.changed = true; v != owner {
+			if v.changed = true; v != owner || v.Mode == viewPane {
 				v.skip()
 			}
 		}
