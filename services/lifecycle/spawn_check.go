@@ -44,8 +44,9 @@ func (s *spawn) check(ctx context.Context, mayCreate bool) (err error) {
 		return err
 	}
 	var side errgroup.Group
+	spec := s.launchSpec(record{Root: s.plan.Root})
 	side.Go(func() error {
-		launch, err := client.Ask(ctx, s.Client, events.PrepareLaunch, s.launchSpec(record{Root: s.plan.Root}))
+		launch, err := client.Ask(ctx, s.Client, events.PrepareLaunch, spec)
 		s.model = launch.ChosenModel
 		return err
 	})

@@ -56,5 +56,5 @@ func Pane(dir Dir, execution string) error {
 			_, _ = os.Stdout.WriteString("\a")
 		}
 	}
-	return nil //nolint:nilerr // The view has ended.
+	return nil
 }
