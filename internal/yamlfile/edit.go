@@ -116,7 +116,7 @@ func (e *Editor) splice(holder, after *yaml.Node, path []string, slack int) ([]s
 			holder, after = old, value
 			continue
 		}
-		to := e.trimmed(name.Line, end) + slack
+		to := e.trimmed(max(name.Line, lastTextLine(old)), end) + slack
 		if to > end || name.Line > to {
 			return nil, false
 		}
@@ -143,6 +143,16 @@ func (e *Editor) trimmed(least, end int) int {
 		}
 	}
 	return end
+}
+
+// lastTextLine is the last line of a | scalar that ends a value, whose text may look like comments.
+func lastTextLine(node *yaml.Node) int {
+	if n := len(node.Content); n > 0 {
+		return lastTextLine(node.Content[n-1])
+	} else if node.Style&yaml.LiteralStyle == 0 {
+		return 0
+	}
+	return node.Line + strings.Count(strings.TrimRight(node.Value, "\n"), "\n") + min(1, len(node.Value))
 }
 
 // replace gives the new lines the line end of their neighbour.
