@@ -217,7 +217,7 @@ func do[Req, Res any](ctx context.Context, a *app, command events.Command[Req, R
 	}
 	progress := a.startProgress()
 	defer progress.stop()
-	id := cmp.Or(a.requestID, events.NewID())
+	id := cmp.Or(a.requestID, a.newID())
 	res, err := client.Do(ctx, c, command, req, client.WithID(id), client.OnStep(progress.step))
 	if err != nil && ctx.Err() != nil {
 		err = events.Errorf(events.CodeInterrupted, "stopped waiting; the %s goes on", command.Name).WithRemedy("`oats receipts %s` will show how it ends", id)

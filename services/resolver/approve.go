@@ -52,7 +52,10 @@ func (r *resolver) approve(ctx context.Context, call *service.Call, req events.T
 		result.Approved = changed
 	}
 	if !slices.ContainsFunc(changed, func(item events.TrustItem) bool { return len(item.On) > 0 }) {
-		return result, r.trust.Set(changed, !req.Revoke)
+		if err := r.trust.Set(changed, !req.Revoke); err != nil {
+		return result, err
+	}
+	return result, r.syncJobs(ctx, call, changed)
 	} else if err := r.trust.SetFor(changed, !req.Revoke, lazyEnv(ctx, call)().Get("PATH")); err != nil {
 		return result, err
 	}

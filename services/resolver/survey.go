@@ -63,6 +63,7 @@ func (r *resolver) survey(ctx context.Context, place events.Place) (*survey, err
 			}
 		}
 	}
+	sv.lookAtJobs(ctx)
 	return sv, nil
 }
 
