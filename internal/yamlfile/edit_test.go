@@ -149,3 +149,11 @@ func TestOnlyTheAddressedValueChanges(t *testing.T) {
 		}
 	})
 }
+
+func TestPastedTextIsRefusedWithItsCause(t *testing.T) {
+	for text, want := range map[string]string{"```yaml\na: 1\n```\n": "f:1: a Markdown code fence", "a:\u00a01\nb: 2\n": "f:1: a no-break space"} {
+		if err := yamlfile.Parse("f", text, events.CodeConfigBroken).Err(); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q: %v", text, err)
+		}
+	}
+}

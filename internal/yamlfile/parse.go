@@ -69,6 +69,10 @@ func (d *Document) syntaxError(text string, err error) *events.Error {
 	for i, line := range strings.Split(text, "\n") {
 		if rest := strings.TrimLeft(line, " \t"); rest != "" && strings.Contains(line[:len(line)-len(rest)], "\t") {
 			return events.Errorf(d.code, "%s:%d: a tab is used for indentation", d.file, i+1).WithRemedy("indent with spaces")
+		} else if strings.HasPrefix(line, "```") {
+			return events.Errorf(d.code, "%s:%d: a Markdown code fence is not YAML", d.file, i+1).WithRemedy("take the ``` lines out")
+		} else if key, _, found := strings.Cut(line, ":\u00a0"); found && !strings.ContainsAny(key, ":#") || strings.HasPrefix(rest, "\u00a0") {
+			return events.Errorf(d.code, "%s:%d: a no-break space stands in the place of a space", d.file, i+1).WithRemedy("type the line's spaces again")
 		}
 	}
 	line, cause := "1", strings.TrimPrefix(err.Error(), "yaml: ")

@@ -35,6 +35,9 @@ func ReservedVariable(name string) bool {
 type HookRef struct {
 	Dir   string `json:"dir"`
 	Store string `json:"store"`
+	// ID and Context find it when there is no Dir, as in a home that OATS for Node made.
+	ID      string `json:"id"`
+	Context string `json:"context"`
 	// Event is a hook event, or a key of the manifest's `on`.
 	Event string `json:"event"`
 	// Also holds further items that must be approved.

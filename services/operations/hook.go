@@ -28,7 +28,8 @@ func (o *operations) runHook(ctx context.Context, run events.HookRun, extra map[
 			WithRemedy("%s", cmp.Or(cause.Remedy, "mend the cause; the hook is in "+run.Hook.Dir))
 		return outcome
 	}
-	approved, err := client.Ask(ctx, o.Client, events.ResolveHook, events.HookRef{Dir: run.Hook.Dir, Store: run.Hook.Store, Event: run.Event, Also: run.Also})
+	ref := events.HookRef{Dir: run.Hook.Dir, Store: run.Hook.Store, ID: run.Hook.ID, Context: run.Subject.Repo, Event: run.Event, Also: run.Also}
+	approved, err := client.Ask(ctx, o.Client, events.ResolveHook, ref)
 	if err != nil {
 		return failed(events.HookOutcome{}, err)
 	} else if approved.File == "" {

@@ -9,6 +9,7 @@ import (
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/resolver/capability"
+	"oats.example/oats/services/resolver/root"
 	"oats.example/oats/services/resolver/trust"
 )
 
@@ -117,7 +118,7 @@ func (sv *survey) describeNamed(id string, result *events.TrustResult) error {
 // resolveHook is asked just before each hook runs, so that code which has
 // changed since the spawn does not run on the old approval.
 func (r *resolver) resolveHook(_ context.Context, _ *service.Call, ref events.HookRef) (events.HookProgram, error) {
-	found, err := r.digests.Open(ref.Dir, ref.Store, capability.Owned)
+	found, err := r.findHooked(ref)
 	if err != nil {
 		return events.HookProgram{}, err
 	}
@@ -134,9 +135,24 @@ func (r *resolver) resolveHook(_ context.Context, _ *service.Call, ref events.Ho
 		return events.HookProgram{}, err
 	}
 	for _, item := range append(ref.Also, item) {
-		if item = approvals.Judge(item, ref.Store); !item.Approved {
+		if item = approvals.Judge(item, found.Level); !item.Approved {
 			return events.HookProgram{}, trust.Refusal(item)
 		}
 	}
 	return program, nil
+}
+
+func (r *resolver) findHooked(ref events.HookRef) (capability.Found, error) {
+	if ref.Dir != "" {
+		return r.digests.Open(ref.Dir, ref.Store, capability.Owned)
+	}
+	dir, err := root.Dir(ref.Context)
+	if err != nil {
+		return capability.Found{}, err
+	}
+	s, err := r.openScope(dir, dir)
+	if err != nil {
+		return capability.Found{}, err
+	}
+	return s.catalog.Get(ref.ID, "the instance")
 }

@@ -49,6 +49,9 @@ func (r *resolver) inspect(ctx context.Context, call *service.Call, sel events.S
 	for _, broken := range t.catalog.Broken {
 		in.note(broken.ID, broken.Err)
 	}
+	if stray := t.strayType(t.soul); stray != nil {
+		in.note("", stray)
+	}
 	t.lenient = true
 	_, err = t.activate(t.soul.Name, t.soul.Keys["type"])
 	in.note("", err)

@@ -88,6 +88,9 @@ func (s *scope) fill(p *events.Plan, draft soul.Draft, req events.SpawnRequest) 
 	if err != nil {
 		return err
 	}
+	if stray := s.strayType(draft.Soul); stray != nil {
+		s.warnings = append(s.warnings, stray.Explain())
+	}
 	all, err := s.activate(draft.Name, draft.Keys["type"])
 	if err != nil {
 		return err

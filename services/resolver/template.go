@@ -54,7 +54,7 @@ func (n *newLevel) adopt(ctx context.Context, source, name string) ([]byte, erro
 	n.result.Adopted, n.result.Package, n.result.Version, n.result.Commit, n.result.Template = true, p.ID, p.Version, p.Row.Commit, name
 	record := adoption{
 		Package: p.ID, Template: name, TemplatePath: p.Templates[name].Path, LocalSource: p.Row.Commit == lock.Local, Version: p.Version,
-		Commit: p.Row.Commit, PackagePath: p.Row.Path, Hash: fmt.Sprintf("sha256-%x", sha256.Sum256(text)), AdoptedWith: version.Contract,
+		Commit: p.Row.Commit, PackagePath: p.Row.Path, Hash: fmt.Sprintf("sha256-%x", sha256.Sum256(text)), AdoptedWith: version.Name + " " + version.Contract,
 	}
 	if !record.LocalSource {
 		record.Source = events.Optional(p.Row.Source)

@@ -6,8 +6,11 @@ import (
 
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/slug"
+	"oats.example/oats/internal/suggest"
 	"oats.example/oats/internal/yamlfile"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/config"
+	"oats.example/oats/services/resolver/soul"
 )
 
 func (e *edit) addType(_ context.Context, req events.AddTypeRequest) (events.AgentType, error) {
@@ -59,4 +62,23 @@ func (r *resolver) listTypes(ctx context.Context, _ *service.Call, place events.
 		}
 	}
 	return types, err
+}
+
+// strayType points out a soul whose type no config knows, though they know
+// others. Types are only descriptive, so this stops nothing.
+func (s *scope) strayType(of soul.Soul) *events.Error {
+	var known []string
+	for _, level := range s.chain {
+		for _, declared := range level.AgentTypes {
+			known = append(known, declared.Name)
+		}
+	}
+	name := of.Keys["type"]
+	bound := s.chain.Nearest(func(l *config.Level) bool {
+		return slices.ContainsFunc(l.Entries, func(e config.Entry) bool { _, has := e.Types[name]; return has })
+	})
+	if name == "" || len(known) == 0 || slices.Contains(known, name) || bound != nil || of.Capability != "" {
+		return nil
+	}
+	return events.Errorf(events.CodeSoulBroken, "the type %q of %s is in no config, so nothing is bound to it", name, of.Name).WithRemedy("%s", suggest.OneOf(name, known))
 }
