@@ -187,7 +187,7 @@ func (l *Lock) Pin(id string) *Pin {
 	return nil
 }
 
-// InstallationFile, in an installed capability, says where it came from. It is part of the digest.
+// InstallationFile says where an installed capability came from. It is part of the digest.
 const InstallationFile = ".oats-installation.json"
 
 // Installation is the content of an [InstallationFile], in the order of its keys.
