@@ -54,6 +54,7 @@ func Register(_ context.Context, s *service.Service) error {
 	service.Answer(s, events.PlanSpawn, r.plan)
 	service.Answer(s, events.Diagnose, r.diagnose)
 	service.Answer(s, events.ResolveHook, r.resolveHook)
+	r.registerJobs()
 	service.Answer(s, events.ListPackages, r.listPackages)
 	service.Answer(s, events.ListTypes, r.listTypes)
 	service.Answer(s, events.Inspect, r.inspect)
