@@ -262,3 +262,27 @@ func TestRestartListsWhatIsStillInFlight(t *testing.T) {
 		return len(answer[events.SessionStarted](w, "session", "restart", "dev-1").InFlight) == 0
 	})
 }
+
+func TestARestartTakesOverASessionOfOATSForNode(t *testing.T) {
+	w := newWorld(t)
+	w.need("tmux")
+	w.write("bin/pi", answeringStub)
+	record, err := json.Marshal(object{
+		"agent": "dev", "kind": "persistent", "instance": "dev-1", "repo": w.repo, "work": "checkout", "runtime": "pi", "launched": true, "yolo": true,
+		"command": "touch from-the-file", "theirs": "kept", "tmux": events.TmuxTarget{Session: "pi-agents", Window: "dev-1", Socket: w.Dir + "/node.sock"},
+	})
+	w.check(err)
+	w.write(w.home("dev-1")+"/instance.json", string(record))
+	w.in(w.Dir, "tmux", "-f", "/dev/null", "-S", "node.sock", "new-session", "-d", "-s", "pi-agents", "-n", "dev-1", "-c", w.home("dev-1"), "sleep", "600")
+	w.until("it shows as running", func() bool { return w.inspect("dev-1").Present })
+	theirs := w.inspect("dev-1").PID
+	w.refuses([]string{"session", "input", "dev-1", "--text", "early"}, "E_SESSION_UNAVAILABLE")
+	w.refuses([]string{"session", "start", "dev-1"}, "E_SESSION_RUNNING")
+
+	started := answer[events.SessionStarted](w, "session", "restart", "dev-1")
+	w.oats("session", "input", "dev-1", "--text", "ours now")
+	w.heard("ours now\n")
+	if w.alive(theirs) || !strings.Contains(fmt.Sprint(started.Warnings), "without yolo") || !strings.Contains(w.read(w.home("dev-1"), "instance.json"), `"theirs": "kept"`) {
+		t.Errorf("the restart gave %+v, and left %s", started, w.read(w.home("dev-1"), "instance.json"))
+	}
+}

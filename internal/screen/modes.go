@@ -22,16 +22,17 @@ type Modes struct {
 
 // The DEC private modes that need a name.
 const (
-	originMode   = 6
-	wrapMode     = 7
-	cursorMode   = 25
-	marginsMode  = 69
-	syncedOutput = 2026
+	originMode    = 6
+	wrapMode      = 7
+	cursorMode    = 25
+	marginsMode   = 69
+	syncedOutput  = 2026
+	resizeReports = 2048
 )
 
 // switches lists the DEC private modes that are restored and undone.
 func switches() []int {
-	return []int{9, 1000, 1001, 1002, 1003, 1, 5, originMode, wrapMode, 12, cursorMode, 66, marginsMode, 1004, 1005, 1006, 1015, 1016, 2004, syncedOutput, 2027, 2031, 2048}
+	return []int{9, 1000, 1001, 1002, 1003, 1, 5, originMode, wrapMode, 12, cursorMode, 66, marginsMode, 1004, 1005, 1006, 1015, 1016, 2004, syncedOutput, 2027, 2031, resizeReports}
 }
 
 // mouseBits are those of the first switches, of which at most one is on.

@@ -97,6 +97,7 @@ func (f frame) draw(out []byte, size events.Size) []byte {
 // screen's, what Feed returns from now on keeps it so.
 func (s *Screen) Paint(from Modes, size events.Size) ([]byte, Modes) {
 	var out []byte
+	s.wake()
 	size = bounded(size)
 	change := func(next Modes) { out, from = append(out, from.to(next)...), next }
 	drawing := s.modes.forDrawing()

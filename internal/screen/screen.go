@@ -37,7 +37,10 @@ func SizeOf(terminal *os.File) events.Size {
 // The emulator stays on its main screen, and the alternate one is made here:
 // its own keeps 10,000 lines that cannot be freed, and hides the main one.
 type Screen struct {
+	// emulator is nil during a rest, and resting is then what it showed.
 	emulator *vt.Emulator
+	resting  []byte
+	answer   func([]byte)
 	scanner  scanner
 	size     events.Size
 	modes    Modes
@@ -55,28 +58,57 @@ type Screen struct {
 // New returns a screen that passes its answers to the program's queries to
 // answer, from another goroutine.
 func New(answer func([]byte)) *Screen {
-	s := &Screen{emulator: vt.NewEmulator(Columns, Rows), size: events.Size{Columns: Columns, Rows: Rows}}
-	s.emulator.SetScrollbackSize(1)
-	// The emulator does not tell its pen. A handler that says false leaves the sequence to it.
-	s.emulator.RegisterCsiHandler('m', func(params ansi.Params) bool { uv.ReadStyle(params, &s.pen); return false })
-	s.emulator.RegisterEscHandler('7', func() bool { s.saved = s.cursor(); return false })
-	s.emulator.RegisterEscHandler('8', func() bool { s.pen = s.saved.pen; return false })
+	s := &Screen{answer: answer, size: events.Size{Columns: Columns, Rows: Rows}}
+	s.wake()
+	return s
+}
+
+// wake makes the emulator, if there is none, and has it show what it did before [Screen.Rest].
+func (s *Screen) wake() {
+	if s.emulator != nil {
+		return
+	}
+	emulator, answer := vt.NewEmulator(s.size.Columns, s.size.Rows), s.answer
+	emulator.SetScrollbackSize(1)
 	// The emulator blocks on a query until its answer is read.
 	go func() {
 		for {
 			buffer := make([]byte, 256)
-			n, err := s.emulator.Read(buffer)
+			n, err := emulator.Read(buffer)
 			if err != nil {
 				return
 			}
 			answer(buffer[:n])
 		}
 	}()
-	return s
+	// The emulator does not tell its pen. A handler that says false leaves the sequence to it.
+	emulator.RegisterCsiHandler('m', func(params ansi.Params) bool { uv.ReadStyle(params, &s.pen); return false })
+	emulator.RegisterEscHandler('7', func() bool { s.saved = s.cursor(); return false })
+	emulator.RegisterEscHandler('8', func() bool { s.pen = s.saved.pen; return false })
+	picture, held, modes := s.resting, s.scanner, s.modes
+	s.emulator, s.resting, s.scanner, s.modes = emulator, nil, scanner{}, Modes{alternate: modes.alternate}
+	s.Feed(picture)
+	s.scanner, s.modes = held, modes
+}
+
+// Rest lets go of the emulator, whose cells take 224 bytes each, until it is needed again.
+func (s *Screen) Rest() {
+	s.shown, s.queued = nil, nil
+	// In the last column, no paint can say whether the next character wraps.
+	if s.emulator == nil || s.emulator.CursorPosition().X == s.size.Columns-1 {
+		return
+	}
+	s.resting, _ = s.Paint(Modes{alternate: s.modes.alternate}, s.size)
+	s.Close()
+	s.emulator = nil
 }
 
 // Close ends the goroutine that reads the answers.
-func (s *Screen) Close() { _ = s.emulator.Close() }
+func (s *Screen) Close() {
+	if s.emulator != nil {
+		_ = s.emulator.Close()
+	}
+}
 
 // Size returns the size of the screen.
 func (s *Screen) Size() events.Size { return s.size }
@@ -88,14 +120,12 @@ func (s *Screen) Modes() Modes { return s.modes }
 // holds until the next call: whole sequences, without the queries. The screen
 // answers those itself, so that no program waits for a viewer.
 func (s *Screen) Feed(p []byte) []byte {
+	s.wake()
 	s.shown = s.shown[:0]
 	s.scanner.scan(p, s.text, s.sequence)
 	s.draw()
 	return s.shown
 }
-
-// Rest lets go of the memory that a burst of output took.
-func (s *Screen) Rest() { s.shown, s.queued = nil, nil }
 
 // draw is flush for a queue of text and sequences that only draw.
 func (s *Screen) draw() {
@@ -187,6 +217,8 @@ func (s *Screen) sequence(p []byte) {
 			s.queued = append(s.queued, p...)
 		}
 	case 'P', '_', '^', 'X':
+	case '8':
+		s.restoreCursor()
 	case 'E':
 		s.queue("\r\n")
 	case 'c':
@@ -200,13 +232,16 @@ func (s *Screen) sequence(p []byte) {
 func (s *Screen) control(c csi, p []byte) {
 	switch first := c.param(0); {
 	case c.name == "?h" || c.name == "?l":
-		for _, mode := range slices.DeleteFunc(c.params, switchesScreen) {
+		// A viewer's own terminal reports its size.
+		for _, mode := range slices.DeleteFunc(c.params, func(mode int) bool { return switchesScreen(mode) || mode == resizeReports }) {
 			s.queued = fmt.Appendf(s.queued, "\x1b[?%d%s", mode, c.name[1:])
 		}
 	case c.name == "s" && s.modes.flipped&bit(marginsMode) == 0:
 		s.queue(ansi.SaveCursor)
 	case c.name == "u":
-		s.queue(ansi.RestoreCursor)
+		s.restoreCursor()
+	case c.name == "L" || c.name == "M":
+		s.queue(string(p) + "\r")
 	case c.name == "!p":
 		s.queue("\x1b[?6l\x1b[?7h\x1b[r\x1b(B" + cursor{Position: s.emulator.CursorPosition()}.sequence())
 	case c.name == "J" && first == 1:
@@ -224,6 +259,11 @@ func (s *Screen) control(c csi, p []byte) {
 	default:
 		s.queued = append(s.queued, p...)
 	}
+}
+
+// restoreCursor also moves it, or the emulator would still wrap the character after a full row.
+func (s *Screen) restoreCursor() {
+	s.queue(ansi.RestoreCursor + ansi.CursorHorizontalAbsolute(s.saved.X+1))
 }
 
 // switchScreen goes to the screen that does not show.
@@ -248,6 +288,7 @@ func (s *Screen) Resize(size events.Size) {
 	if size = bounded(size); size == s.size {
 		return
 	}
+	s.wake()
 	before, shrinks := s.capture(s.size), size.Columns < s.size.Columns || size.Rows < s.size.Rows
 	s.emulator.Resize(size.Columns, size.Rows)
 	s.size, s.modes.settings[region] = size, ""

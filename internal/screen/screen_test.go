@@ -102,6 +102,19 @@ func TestAFloodLeavesTheSameScreenAsATrickle(t *testing.T) {
 	})
 }
 
+func TestARestChangesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		size, output := sizes().Draw(t, "size"), slices.Concat(program().Draw(t, "output"), []byte("\x1b7"), program().Draw(t, "more"), []byte("\x1b8x"))
+		rested, awake := sized(t, size), sized(t, size)
+		for piece := range slices.Chunk(output, 1+len(output)/rapid.IntRange(1, 6).Draw(t, "rests")) {
+			rested.Rest()
+			if got, want := rested.Feed(piece), awake.Feed(piece); !bytes.Equal(got, want) || picture(rested) != picture(awake) {
+				t.Fatalf("after a rest:\n%s\nwithout:\n%s", picture(rested), picture(awake))
+			}
+		}
+	})
+}
+
 func TestQueriesAreAnsweredHereAndReachNoViewer(t *testing.T) {
 	answers := make(chan string, 1)
 	s := New(func(p []byte) { answers <- string(p) })

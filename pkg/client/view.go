@@ -71,6 +71,9 @@ func (v *View) edit(change func(*events.AttachRequest)) events.AttachRequest {
 	return v.req
 }
 
+// missedPings is how many pings may fail to come before a view reconnects.
+const missedPings = 5
+
 var errDropped = errors.New("the service has dropped the view")
 
 // Run shows the session until its harness exits, and returns how that ended.
@@ -90,7 +93,7 @@ func (v *View) Run(ctx context.Context, d Display) (ended *events.Session, err e
 }
 
 // link is the view for as long as one connection lasts.
-func (v *View) link(ctx, connected context.Context, d Display) (*events.Session, error) {
+func (v *View) link(ctx, connected context.Context, d Display) (_ *events.Session, err error) {
 	conn, host := v.client.conn, v.client.host
 	req := v.edit(func(req *events.AttachRequest) { req.Link = events.NewID() })
 	incoming, pinged := make(chan *nats.Msg, 64), make(chan struct{}, 1)
@@ -117,8 +120,8 @@ func (v *View) link(ctx, connected context.Context, d Display) (*events.Session,
 	defer func() {
 		hush()
 		speaker.Wait()
-		// After a lost connection the hold stays ours.
-		if ctx.Err() != nil || connected.Err() == nil {
+		// A viewer that is about to reconnect keeps its hold.
+		if ctx.Err() != nil || connected.Err() == nil && !errors.Is(err, errDropped) {
 			for len(v.keys) > 0 && ctx.Err() != nil {
 				_ = conn.Publish(host.FromViewer(req.Link, events.TopicKeys), <-v.keys)
 			}
@@ -131,14 +134,14 @@ func (v *View) link(ctx, connected context.Context, d Display) (*events.Session,
 
 func (v *View) show(ctx context.Context, link string, incoming <-chan *nats.Msg, pinged <-chan struct{}, d Display) (*events.Session, error) {
 	host := v.client.host
-	silence := time.NewTimer(3 * events.PingInterval)
+	silence := time.NewTimer(missedPings * events.PingInterval)
 	defer silence.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
 		case <-silence.C:
-			silence.Reset(3 * events.PingInterval)
+			silence.Reset(missedPings * events.PingInterval)
 			select {
 			case <-pinged:
 			default:

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -208,11 +209,18 @@ func (h *holder) display() *screen.Screen {
 }
 
 // rest gives memory back, since most sessions are idle most of the time.
+// It never makes the keys of a controller wait.
 func (h *holder) rest() {
 	h.mu.Lock()
-	h.screen.Rest()
+	uncontrolled := h.control.by == nil
+	if uncontrolled {
+		h.screen.Rest()
+	}
 	h.mu.Unlock()
-	debug.FreeOSMemory()
+	if uncontrolled {
+		runtime.Gosched() // The emulator's goroutine has to end first.
+		debug.FreeOSMemory()
+	}
 }
 
 func (h *holder) print(p []byte) {

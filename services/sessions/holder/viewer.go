@@ -172,10 +172,12 @@ func (h *holder) hear(v *viewer, topic string, data []byte) {
 
 // controlChanged tells everyone who has control, if that is news. The caller holds h.mu.
 func (h *holder) controlChanged() {
+	h.display()
 	if h.followSize(); h.report.Controller != h.control.by {
 		h.change(func(r *Report) { r.Controller = h.control.by })
 		h.tellViewers()
 	}
+	h.quiet.Reset(time.Second)
 }
 
 func (h *holder) tellViewers() {
