@@ -52,16 +52,21 @@ func (r *resolver) approve(ctx context.Context, call *service.Call, req events.T
 	} else {
 		result.Approved = changed
 	}
-	if !slices.ContainsFunc(changed, func(item events.TrustItem) bool { return len(item.On) > 0 }) {
-		if err := r.trust.Set(changed, !req.Revoke); err != nil {
-		return result, err
+	return result, r.setApprovals(ctx, call, changed, !req.Revoke)
+}
+
+// setApprovals also tells the services that act on an approval by themselves.
+func (r *resolver) setApprovals(ctx context.Context, call *service.Call, changed []events.TrustItem, approved bool) error {
+	path, binds := "", slices.ContainsFunc(changed, func(item events.TrustItem) bool { return len(item.On) > 0 })
+	if binds {
+		path = lazyEnv(ctx, call)().Get("PATH")
 	}
-	return result, r.syncJobs(ctx, call, changed)
-	} else if err := r.trust.SetFor(changed, !req.Revoke, lazyEnv(ctx, call)().Get("PATH")); err != nil {
-		return result, err
+	if err := r.trust.SetFor(changed, approved, path); err != nil {
+		return err
+	} else if binds {
+		_, _ = client.Ask(ctx, r.Client, events.WatchBindings, events.None{}) // A service that is down asks when it starts.
 	}
-	_, _ = client.Ask(ctx, r.Client, events.WatchBindings, events.None{}) // A service that is down asks when it starts.
-	return result, nil
+	return r.syncJobs(ctx, call, changed)
 }
 
 func capabilitiesOf(dir string, packageIDs []string) (ids []string, err error) {
