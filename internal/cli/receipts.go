@@ -152,6 +152,8 @@ func (a *app) replayCommand() *cobra.Command {
 // printResult prints what the command itself would have.
 func (a *app) printResult(r events.Receipt) error {
 	switch r.Command {
+	case events.RunOperation.Name:
+		return printAs(r, a.printOperation)
 	case events.Land.Name:
 		return printAs(r, a.printLanded)
 	case events.Spawn.Name, events.Restore.Name:

@@ -25,6 +25,8 @@ type record struct {
 	SpawnID     string `json:"spawnId,omitempty"`
 	SpawnDigest string `json:"spawnDigest,omitempty"`
 	Root        string `json:"root"`
+	// SoulDir is set for a soul that a capability brings.
+	SoulDir string `json:"soulDir,omitempty"`
 	// WorkDir is the directory that `work` is, or links to.
 	WorkDir string `json:"workDir"`
 	// Tree is the work tree that holds WorkDir. It is zero in workspace mode.
@@ -62,7 +64,7 @@ func (r record) ref() events.Ref {
 
 func (r record) hookSubject() events.HookSubject {
 	return events.HookSubject{
-		Ref: r.ref(), Soul: filepath.Join(r.agentDir(), layout.Soul), Root: r.Root, Repo: r.Repo, Team: r.Team,
+		Ref: r.ref(), Soul: cmp.Or(r.SoulDir, filepath.Join(r.agentDir(), layout.Soul)), Root: r.Root, Repo: r.Repo, Team: r.Team,
 		Branch: r.Branch, Work: r.Work, Runtime: r.Runtime, Kind: r.Kind, Backend: r.Backend,
 	}
 }

@@ -32,6 +32,7 @@ func (s *spawn) reserve(context.Context) error {
 			return err
 		} else if reserved {
 			s.Rec = rec
+			s.Rec.SoulDir = s.plan.Soul.Source
 			break
 		}
 	}
@@ -75,7 +76,7 @@ func furnish(home string, plan events.Plan) error {
 	err := errors.Join(
 		os.WriteFile(in(layout.Instructions), []byte(plan.Text), 0o666),
 		os.Symlink(layout.Instructions, in(layout.ClaudeLink)),
-		os.Symlink(filepath.Join(plan.Soul.Dir, layout.Soul), in(layout.Soul)),
+		os.Symlink(cmp.Or(plan.Soul.Source, filepath.Join(plan.Soul.Dir, layout.Soul)), in(layout.Soul)),
 		os.MkdirAll(in(layout.Skills), 0o777),
 		os.Mkdir(in(filepath.Dir(skillAlias)), 0o777),
 		os.Symlink("../"+layout.Skills, in(skillAlias)),

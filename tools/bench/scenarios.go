@@ -19,6 +19,7 @@ func scenarios() []scenario {
 		{"note", retireWithNote},
 		{"cold", coldStart},
 		{"status", status},
+		{"operations", inspectAndView},
 	}
 }
 
