@@ -184,7 +184,7 @@ func TestOddAndLongPaths(t *testing.T) {
 	w.Env = w.Env.With(map[string]string{"HOME": w.Home, "OATS_HOME_DIR": w.State})
 	w.oats("trust", "--all")
 	home := w.spawn("--runtime", "mine").Home
-	w.until("the agent has run", func() bool { return strings.Contains(w.read(w.Home, "ran"), "agent") })
+	w.until("the agent has run", func() bool { return strings.Contains(w.read(w.Home, "ran"), "\nagent ") })
 	w.write(home+"/work/f", "kept")
 	saved := answer[events.RetireResult](w, "retire", "dev-1").WorkRecovery
 	if want := fmt.Sprintf("setup %s/work\nspawn %[1]s\nagent %[1]s\nretire %[1]s\n", home); w.read(w.Home, "ran") != want || w.read(saved.Path, "repo/f") != "kept" {

@@ -109,6 +109,9 @@ func describeEvent(m events.Message) (what styled, detail string) {
 	case events.TypeSessionState:
 		e, _ := events.Data[events.SessionChanged](m)
 		return faint("session"), sessionState(events.Session{State: e.State, Running: e.Running}).text
+	case events.TypeSessionControl:
+		e, _ := events.Data[events.ControlChanged](m)
+		return faint("control"), cmp.Or(e.Controller, &events.Controller{Name: "nobody"}).Name
 	case events.TypeSessionExited:
 		e, _ := events.Data[events.SessionExited](m)
 		return describeExit(e.Session)

@@ -3,7 +3,6 @@ package lifecycle
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"path/filepath"
 	"slices"
@@ -100,22 +99,8 @@ func (r roster) anchor(name string, req events.SpawnRequest, root string) (recor
 }
 
 // relink sets an instance's lineage, in our record and in its instance.json.
-// The file keeps every other field, also those that we do not know.
 func (l *lifecycle) relink(home string, lineage events.Lineage) error {
-	err := l.registry.update(home, func(rec *record) { rec.Lineage = lineage })
-	defer l.registry.writes.Lock(home)()
-	file := filepath.Join(home, layout.Record)
-	text, readErr := files.ReadText(file, 64<<20)
-	var fields map[string]json.RawMessage
-	if _, unreadable := readInstance(home); errors.Join(unreadable, readErr, json.Unmarshal([]byte(text), &fields)) != nil {
-		return err // A damaged file is left as it is, and our record stands in for it.
-	}
-	for key, name := range map[string]string{"parentInstance": lineage.ParentInstance, "siblingInstance": lineage.SiblingInstance} {
-		if delete(fields, key); name != "" {
-			fields[key], _ = json.Marshal(name)
-		}
-	}
-	return errors.Join(err, files.WriteJSON(file, fields))
+	return l.amend(home, func(rec *record) { rec.Lineage = lineage }, map[string]any{"parentInstance": lineage.ParentInstance, "siblingInstance": lineage.SiblingInstance})
 }
 
 // mendLineage removes the links to an instance that is going. Those who had

@@ -13,14 +13,14 @@ type scenario struct {
 }
 
 func scenarios() []scenario {
-	return []scenario{
+	return append([]scenario{
 		{"small", func(b *bench) []row { return spawnAndRetire(b, 200, 15*time.Millisecond) }},
 		{"large", func(b *bench) []row { return spawnAndRetire(b, 3000, 0) }},
 		{"note", retireWithNote},
 		{"cold", coldStart},
 		{"status", status},
 		{"operations", inspectAndView},
-	}
+	}, sessionScenarios()...)
 }
 
 // bareWorktree adds a worktree with git alone, beside the homes.
