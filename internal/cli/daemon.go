@@ -22,7 +22,7 @@ type DaemonOptions struct {
 const BusOnly = "bus"
 
 func (a *app) busCommands() []*cobra.Command {
-	return []*cobra.Command{a.eventsCommand(), a.receiptsCommand(), a.replayCommand(), a.busCommand(), a.daemonCommand()}
+	return []*cobra.Command{a.scheduleCommand(), a.triggerCommand(), a.eventsCommand(), a.receiptsCommand(), a.replayCommand(), a.busCommand(), a.daemonCommand()}
 }
 
 func (a *app) daemonCommand() *cobra.Command {
@@ -65,6 +65,7 @@ func (a *app) daemonCommand() *cobra.Command {
 
 func (a *app) daemonRunCommand() *cobra.Command {
 	var o DaemonOptions
+	var replace bool
 	parts := append(events.Services(), BusOnly)
 	cmd := &cobra.Command{
 		Use:   "run",
@@ -79,10 +80,16 @@ func (a *app) daemonRunCommand() *cobra.Command {
 					return events.Errorf(events.CodeBadArgs, "there is no service %q", name).WithRemedy("%s", suggest.OneOf(name, parts))
 				}
 			}
+			if replace {
+				if _, err := client.StopDaemon(cmd.Context(), ""); err != nil {
+					return err
+				}
+			}
 			return a.RunDaemon(cmd.Context(), o)
 		},
 	}
 	cmd.Flags().StringSliceVar(&o.Only, "only", nil, "run only these `services`: resolver, lifecycle, sessions, scheduler, operations, or just the bus")
+	cmd.Flags().BoolVar(&replace, "replace", false, "first stop the daemon that is running, if any; agents go on")
 	cmd.Flags().BoolVar(&o.OnDemand, "on-demand", false, "")
 	cmd.Flags().Lookup("on-demand").Hidden = true
 	choices(cmd, "only", parts)

@@ -44,6 +44,7 @@ func (a *app) runCommand() *cobra.Command {
 
 func (a *app) spawnCommand() *cobra.Command {
 	o := &spawnOptions{}
+	var wake func() (*events.Wake, error)
 	cmd := &cobra.Command{
 		Use:   "spawn SOUL",
 		Short: "Start an instance of a soul",
@@ -52,15 +53,19 @@ func (a *app) spawnCommand() *cobra.Command {
   oats spawn dev --parent "$OATS_INSTANCE" --task-file subtask.md
   oats spawn dev --dry-run`,
 		Args: arguments(1, 1, "a soul; `oats status` lists them"), ValidArgsFunction: a.completeNames(false),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			o.Soul = args[0]
 			if err := cmp.Or(exclusive(cmd, "task", "task-file"), exclusive(cmd, "instructions-file", "def-file")); err != nil {
+				return err
+			}
+			if o.Wake, err = wake(); err != nil {
 				return err
 			}
 			return a.spawn(cmd, o)
 		},
 	}
 	a.launchFlags(cmd, o)
+	wake = a.wakeFlags(cmd)
 	f := cmd.Flags()
 	f.StringVar(&o.Task, "task", "", "what the agent is to do, as `text`")
 	f.StringVar(&o.Repo, "repo", "", "the `repository` to work on")
@@ -139,7 +144,8 @@ func (a *app) printSpawned(r events.SpawnResult) {
 	} else {
 		a.out.line("Made %s, and did not launch it.", strong(r.Instance))
 	}
-	a.out.facts("home", r.Home, "work", describeWork(r), "parent", text(r.Parent), "attach", attach, "finish", shell.Join("oats", "retire", r.Instance))
+	a.out.facts("home", r.Home, "work", describeWork(r), "parent", text(r.Parent), "wakes", join(orZero(r.WakeSchedule).NextRuns, localTime),
+		"attach", attach, "finish", shell.Join("oats", "retire", r.Instance))
 }
 
 func describeWork(r events.SpawnResult) string {

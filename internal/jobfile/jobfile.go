@@ -3,16 +3,15 @@
 package jobfile
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/jsonfile"
+	"oats.example/oats/internal/statedir"
 	"oats.example/oats/pkg/events"
 )
 
@@ -23,6 +22,9 @@ const maxSize = 16 << 20
 
 // Path returns the file of a scope.
 func Path(scope string) string { return filepath.Join(scope, Name) }
+
+// StateDir is where the scheduler keeps its state. It exists once a job has been set up.
+func StateDir(dir statedir.Dir) string { return filepath.Join(string(dir), "schedules") }
 
 // Entry is one definition. With Err it cannot be read, and Job holds what could.
 type Entry struct {
@@ -71,16 +73,8 @@ func load(scope string) (content, error) {
 
 // Decode reads JSON into v, and refuses a key that v has no field for. Its errors call the input name.
 func Decode(name string, raw []byte, v any) error {
-	err := json.Unmarshal(raw, v)
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(raw))
-		decoder.DisallowUnknownFields()
-		err = decoder.Decode(v)
-	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return events.Errorf(events.CodeScheduleInvalid, "%s:%d: %v", name, 1+bytes.Count(raw[:syntax.Offset], []byte("\n")), err).WithRemedy("mend the JSON")
-	} else if err != nil {
-		return events.Errorf(events.CodeScheduleInvalid, "%s: %s", name, strings.TrimPrefix(err.Error(), "json: ")).WithRemedy("docs/schedules.md lists the fields")
+	if err := (jsonfile.File{Path: name, Code: events.CodeScheduleInvalid, Strict: true}).Decode(raw, v); err != nil {
+		return events.Classify(err, events.CodeScheduleInvalid).WithRemedy("mend the JSON; docs/schedules.md lists the fields")
 	}
 	return nil
 }

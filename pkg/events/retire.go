@@ -37,6 +37,8 @@ type RetireResult struct {
 	Relinked       []Relink                   `json:"relinked,omitempty"`
 	CapabilityMeta map[string]json.RawMessage `json:"capabilityMeta,omitempty"`
 	Warnings       []string                   `json:"warnings,omitempty"`
+	// WakeSchedulesRemoved lists the wake jobs that went with it.
+	WakeSchedulesRemoved []string `json:"wakeSchedulesRemoved,omitempty"`
 	// Cascaded holds the results of the attached instances.
 	Cascaded []RetireResult `json:"cascaded,omitempty"`
 	// RollbackIncomplete and RetainedHome appear in the details of [CodeRetireIncomplete].

@@ -26,7 +26,7 @@ var (
 	HostStatus  = Query[Place, HostResult]{Service: Scheduler, Name: "host-status"}
 
 	WebhookSecret = Query[JobRef, string]{Service: Scheduler, Name: "secret", Private: true}
-	CheckWake     = Query[Wake, Wake]{Service: Scheduler, Name: "check-wake", Private: true}
+	CheckWake     = Query[Wake, None]{Service: Scheduler, Name: "check-wake", Private: true}
 	// RemoveWakes removes the wake jobs of a home, and answers with their ids.
 	RemoveWakes  = Query[Ref, []string]{Service: Scheduler, Name: "remove-wakes", Private: true}
 	FindJobScope = Query[Place, JobScope]{Service: Resolver, Name: "job-scope", Private: true}
@@ -181,7 +181,6 @@ type HostRequest struct {
 // HostResult is the scheduler as it is now.
 type HostResult struct {
 	Scheduler SchedulerStatus `json:"scheduler"`
-	Warnings  []string        `json:"warnings,omitempty"`
 }
 
 // FireRequest is one run of a job. What it does comes from the approved definition.

@@ -46,6 +46,9 @@ type SpawnRequest struct {
 	// the same from Markdown with front matter.
 	Instructions string `json:"instructions,omitempty"`
 	Definition   string `json:"definition,omitempty"`
+
+	// Wake, if set, also saves a wake job for the instance.
+	Wake *Wake `json:"wake,omitempty"`
 }
 
 // SpawnResult describes a new instance. What is unset is null.
@@ -71,6 +74,9 @@ type SpawnResult struct {
 	// Attach is a shell command that shows the session.
 	Attach string `json:"attach"`
 	Yolo   *bool  `json:"yolo,omitempty"`
+	// WakeSchedule is the wake job that was asked for, unless WakeScheduleError says why it was not saved.
+	WakeSchedule      *JobStatus `json:"wakeSchedule,omitempty"`
+	WakeScheduleError *Error     `json:"wakeScheduleError,omitempty"`
 }
 
 // SpawnPreview is what a spawn would compose, run and withhold.

@@ -39,6 +39,9 @@ type spawn struct {
 	unwatched bool
 	// restoring is set when the files come from a recovery.
 	restoring *restoring
+	// wakeJob and wakeFailure say what came of a wake that was asked for.
+	wakeJob     *events.JobStatus
+	wakeFailure *events.Error
 
 	// Anchor is the home of the instance whose parent this one becomes.
 	Anchor string `json:"anchor,omitempty"`
@@ -72,6 +75,7 @@ func (s *spawn) undoable() []step {
 func (s *spawn) finishing() []step {
 	return []step{
 		{name: "link lineage", do: s.adoptAnchor, skip: s.Anchor == ""},
+		{name: "save wake job", do: s.saveWake, skip: s.req.Wake == nil},
 		{name: "announce", do: s.announce},
 	}
 }
@@ -89,6 +93,9 @@ func (l *lifecycle) spawn(ctx context.Context, call *service.Call, req events.Sp
 	}
 	s := l.newSpawn(call, req)
 	s.pullEnv(ctx)
+	if err := s.checkWake(ctx); err != nil {
+		return events.SpawnResult{}, err
+	}
 	if err := call.Step("check", func() error { return s.check(ctx, true) }); err != nil {
 		return events.SpawnResult{}, spawnError(err)
 	}
@@ -219,5 +226,6 @@ func (s *spawn) result() events.SpawnResult {
 		Warnings: append([]string{}, s.Warnings...), Repo: rec.Repo, Runtime: rec.Runtime, Model: orNull(rec.Model),
 		Parent: orNull(rec.ParentInstance), Sibling: orNull(rec.SiblingInstance), Relation: orNull(rec.Relation),
 		SpawnOrigin: rec.SpawnOrigin, Backend: rec.Backend, Attach: shell.Join("oats", "session", "attach", "--home", rec.Home), Yolo: rec.Yolo,
+		WakeSchedule: s.wakeJob, WakeScheduleError: s.wakeFailure,
 	}
 }

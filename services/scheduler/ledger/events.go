@@ -1,0 +1,105 @@
+package ledger
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"oats.example/oats/pkg/events"
+)
+
+// The limits that stop a trigger.
+const (
+	// MaxDepth is how many triggers in a row may fire one another.
+	MaxDepth    = 5
+	DefaultRate = 30
+	MaxRate     = 1000
+	maxWaiting  = 1000
+)
+
+// Position is a place in the history. Store tells one bus store from the one that replaced it.
+type Position struct {
+	Store    time.Time `json:"store"`
+	Sequence uint64    `json:"sequence"`
+}
+
+// In returns the sequence number that p stands for in a store.
+func (p Position) In(store time.Time) uint64 {
+	if p.Store.Equal(store) {
+		return p.Sequence
+	}
+	return 0
+}
+
+// Event is a stored event that a trigger matches.
+type Event struct {
+	ID   string
+	Raw  json.RawMessage
+	At   Position
+	Time time.Time
+	// Depth is the number of triggers in a row that led to it.
+	Depth int
+}
+
+// DepthOf reads the depth of a trigger's run from its id, or from an id that begins with it.
+func DepthOf(id string) int {
+	match := regexp.MustCompile(`-[0-9a-f]{6}-[0-9a-f]{12}-d(\d+)(-|$)`).FindStringSubmatch(id)
+	if match == nil {
+		return 0
+	}
+	depth, _ := strconv.Atoi(match[1])
+	return depth
+}
+
+// Take accounts for an event, and returns its record: one that is due, or
+// skipped with the limit as its reason. It returns nil for an event that has
+// been taken before, and for one that is only counted on the last record, so
+// that telling of a limit cannot keep a loop going.
+func (l *Ledger) Take(job events.Job, e Event, now time.Time) *Record {
+	run := events.Run{ScheduledFor: e.Time, Kind: job.Kind, Event: e.ID, Depth: e.Depth + 1}
+	run.ID = fmt.Sprintf("%s-%s-d%d", l.Prefix, events.Key(e.ID)[:12], run.Depth)
+	if e.At.Sequence <= l.Seen.In(e.At.Store) || l.Find(func(r *Record) bool { return r.Event == e.ID }) != nil {
+		return nil
+	}
+	l.Seen = e.At
+	// The rate goes by the events' own times, so that a backlog is no burst.
+	l.Recent = slices.DeleteFunc(l.Recent, func(t time.Time) bool { return e.Time.Sub(t).Abs() >= time.Minute })
+	limit := l.limit(job, run.Depth)
+	if n := len(l.Records); limit != "" && n > 0 && l.Records[n-1].Reason == limit {
+		l.Records[n-1].More++
+		return nil
+	}
+	r := l.Add(run)
+	if limit != "" {
+		r.Close(events.RunSkipped, limit, now)
+	} else {
+		r.Payload, l.Recent = e.Raw, append(l.Recent, e.Time)
+	}
+	return r
+}
+
+func (l *Ledger) limit(job events.Job, depth int) string {
+	waiting := 0
+	for _, r := range l.Records {
+		if r.Outcome == events.RunDue {
+			waiting++
+		}
+	}
+	// Someone can still be told that a loop was stopped.
+	if job.Kind == events.JobWebhook || job.Kind == events.JobNotify {
+		depth -= 2
+	}
+	switch rate := cmp.Or(job.Rate, DefaultRate); {
+	case depth > MaxDepth:
+		return fmt.Sprintf("depth limit: %d triggers in a row led to this event", MaxDepth)
+	case len(l.Recent) >= rate:
+		return fmt.Sprintf("rate limit: more than %d events in a minute", rate)
+	case waiting >= maxWaiting:
+		return fmt.Sprintf("queue limit: %d events are waiting", maxWaiting)
+	}
+	return ""
+}

@@ -1,0 +1,252 @@
+package scheduler
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"oats.example/oats/internal/jobfile"
+	"oats.example/oats/internal/shell"
+	"oats.example/oats/internal/suggest"
+	"oats.example/oats/pkg/client"
+	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/scheduler/ledger"
+	"oats.example/oats/services/scheduler/slots"
+)
+
+// scope is a directory with an oats-schedules.json.
+type scope struct {
+	scopeState
+	// jobs also holds those of which only a ledger is left.
+	jobs     map[events.JobName]*job
+	triggers []*job
+	// file and trust are the two files as they were when last read. Loaded is
+	// false when they must be read again, whatever they look like.
+	file, trust os.FileInfo
+	loaded      bool
+	// problem keeps every job of the scope from running.
+	problem error
+}
+
+// job is a schedule or a trigger.
+type job struct {
+	events.JobName
+	ledger.Ledger
+	scope *scope
+	// def is nil if the file no longer has it.
+	def      *events.Job
+	item     events.TrustItem
+	invalid  error
+	slots    slots.Slots
+	nextSlot time.Time
+	unsaved  bool
+}
+
+func (s *scope) job(name events.JobName) *job {
+	if s.jobs[name] == nil {
+		s.jobs[name] = &job{JobName: name, Ledger: ledger.New(s.Dir, name), scope: s}
+	}
+	return s.jobs[name]
+}
+
+// defined returns the schedules or the triggers that the file has, by id.
+func (s *scope) defined(triggers bool) []*job {
+	jobs := slices.DeleteFunc(slices.Collect(maps.Values(s.jobs)), func(j *job) bool { return j.def == nil || j.Trigger != triggers })
+	slices.SortFunc(jobs, func(a, b *job) int { return cmp.Compare(a.ID, b.ID) })
+	return jobs
+}
+
+func (s *scope) find(name events.JobName) (*job, error) {
+	if j := s.jobs[name]; j != nil && j.def != nil {
+		return j, nil
+	}
+	var known []string
+	for _, j := range s.defined(name.Trigger) {
+		known = append(known, j.ID)
+	}
+	err := events.Errorf(events.CodeScheduleUnknown, "there is no %s %q in %s", name.Noun(), name.ID, s.Dir)
+	if len(known) == 0 {
+		return nil, err.WithRemedy("make one with `oats %s add`", name.Noun())
+	}
+	return nil, err.WithRemedy("%s", suggest.OneOf(name.ID, known))
+}
+
+// on reports whether the job fires by itself.
+func (j *job) on() bool {
+	return j.def != nil && j.scope.problem == nil && j.invalid == nil && j.item.Approved && !j.def.Disabled()
+}
+
+// unfit says why the job may not run, even by hand.
+func (j *job) unfit() error {
+	if j.invalid != nil || j.item.Approved {
+		return j.invalid
+	}
+	return events.Errorf(events.CodeUntrusted, "%s is not approved on this machine as it is now: it %s", j.Item(), j.item.Grants).
+		WithRemedy("read it, then run `%s`", shell.Join("oats", "trust", j.Item()))
+}
+
+func (j *job) schedule() ledger.Schedule {
+	return ledger.Schedule{Slots: j.slots, Kind: j.def.Kind, CatchUp: isSet(j.def.CatchUp), Since: j.scope.SetUp[j.Item()].Since}
+}
+
+func (j *job) fact(run events.Run) events.RunChanged {
+	return events.RunChanged{Ref: events.Ref{Instance: run.Instance, Home: run.Home, Workspace: j.scope.Dir}, Job: j.ID, Trigger: j.Trigger, Run: run}
+}
+
+func isSet(flag *bool) bool { return flag != nil && *flag }
+
+// records yields every record on the host, with its job.
+func (sc *scheduler) records() iter.Seq2[*job, *ledger.Record] {
+	return func(yield func(*job, *ledger.Record) bool) {
+		for _, s := range sc.scopes {
+			for _, j := range s.jobs {
+				for _, r := range j.Records {
+					if !yield(j, r) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// inScope runs use under the lock, with the scope of a place as its files are now.
+func (sc *scheduler) inScope(ctx context.Context, place events.Place, use func(s *scope, root string) error) error {
+	found, err := client.Ask(ctx, sc.Client, events.FindJobScope, place)
+	if err != nil {
+		return err
+	}
+	return sc.locked(func() error {
+		s, err := sc.open(ctx, found.Scope)
+		if err != nil {
+			return err
+		}
+		sc.follow(ctx)
+		return use(s, found.Root)
+	})
+}
+
+// withJob is [scheduler.inScope] for one job.
+func (sc *scheduler) withJob(ctx context.Context, ref events.JobRef, use func(*job) error) error {
+	return sc.inScope(ctx, ref.Place, func(s *scope, _ string) error {
+		j, err := s.find(ref.JobName)
+		if err != nil {
+			return err
+		}
+		return use(j)
+	})
+}
+
+// open returns a scope as its files are now. With its problem it returns the scope too.
+func (sc *scheduler) open(ctx context.Context, dir string) (*scope, error) {
+	if sc.scopes[dir] == nil {
+		state, _, err := loadState[scopeState](sc, sc.statePath(events.Key(dir), scopeFile))
+		if state.Dir = dir; err == nil {
+			err = sc.addScope(state)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	sc.refresh(ctx, sc.scopes[dir])
+	return sc.scopes[dir], sc.scopes[dir].problem
+}
+
+func (sc *scheduler) addScope(state scopeState) error {
+	if state.SetUp == nil || state.Paths == nil {
+		state.SetUp, state.Paths = map[string]setUp{}, map[string]string{}
+	}
+	s := &scope{scopeState: state, jobs: map[events.JobName]*job{}}
+	if err := sc.loadLedgers(s); err != nil {
+		return err
+	}
+	sc.scopes[s.Dir] = s
+	sc.looping.Do(sc.startLoop)
+	return nil
+}
+
+// refresh reads again what has changed: the definitions, or the approvals.
+func (sc *scheduler) refresh(ctx context.Context, s *scope) {
+	file, _ := os.Stat(jobfile.Path(s.Dir)) // One that is missing is nil.
+	trust, _ := os.Stat(sc.Dir.Trust())
+	reread := !s.loaded || !sameVersion(file, s.file)
+	if !reread && sameVersion(trust, s.trust) {
+		return
+	}
+	var err error
+	if reread {
+		sc.watch(s.Dir)
+		err = s.read()
+	}
+	if err == nil {
+		err = sc.arm(ctx, s)
+	}
+	if err != nil && s.problem == nil {
+		sc.Log.Error("no job of " + s.Dir + " can run: " + err.Error())
+	}
+	s.file, s.trust, s.problem, s.loaded = file, trust, err, err == nil
+}
+
+func sameVersion(a, b os.FileInfo) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return os.SameFile(a, b) && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+}
+
+func (s *scope) read() error {
+	entries, err := jobfile.Read(s.Dir)
+	if err != nil {
+		return err
+	}
+	for _, j := range s.jobs {
+		j.def = nil
+	}
+	zones := slots.Zones{}
+	for _, entry := range entries {
+		j := s.job(entry.JobName)
+		if j.def, j.item, j.invalid = &entry.Job, entry.TrustItem(s.Dir), entry.Err; entry.Err == nil {
+			j.slots, j.invalid = check(s.Dir, entry, zones)
+		}
+	}
+	s.triggers = s.defined(true)
+	return nil
+}
+
+// arm notes when each job that is now on began to wait. Slots and events from before that are not its own.
+func (sc *scheduler) arm(ctx context.Context, s *scope) error {
+	approved, err := client.Ask(ctx, sc.Client, events.JobApprovals, s.Dir)
+	if err != nil {
+		return err
+	}
+	s.problem = nil
+	changed := false
+	for _, j := range s.jobs {
+		j.item.Approved = j.def != nil && approved[j.Item()] == j.item.Digest
+		state, when := s.SetUp[j.Item()], ""
+		if j.on() {
+			when = jobfile.When(*j.def)
+		}
+		if when != state.When {
+			if state.When, state.Since, changed = when, sc.clock.Now(), true; j.Trigger {
+				if state.After, err = sc.endOfHistory(ctx); err != nil {
+					return err
+				}
+			}
+			s.SetUp[j.Item()] = state
+		}
+		if j.on() && j.Trigger {
+			sc.listening.Do(func() { go sc.listen() })
+		} else if j.on() {
+			j.nextSlot = j.Next(j.schedule())
+		}
+	}
+	if !changed {
+		return nil
+	}
+	return sc.saveScope(s)
+}
