@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
@@ -44,6 +45,8 @@ func (sc *scheduler) look(ctx context.Context, r *ledger.Record) events.Outcome 
 	case err != nil:
 	case sessions[0].Running:
 		return events.RunActive
+	case !files.Exists(r.Home):
+		return events.RunEnded // Its retire has been announced before it has let go of the name.
 	case sessions[0].State != events.StateUnknown:
 		return events.RunStopped
 	}
