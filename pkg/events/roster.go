@@ -83,6 +83,11 @@ type InstanceStatus struct {
 	PID          int          `json:"pid,omitempty"`
 	ExitCode     *int         `json:"exitCode,omitempty"`
 	Signal       string       `json:"signal,omitempty"`
+	// StateReason says what it waits for, or what went wrong with its provider.
+	StateReason string `json:"stateReason,omitempty"`
+	// Queued and Held are those of its session's queue of messages.
+	Queued int    `json:"queued,omitempty"`
+	Held   string `json:"held,omitempty"`
 	// Busy names the command that is at work on the instance.
 	Busy string `json:"busy,omitempty"`
 	// Problem says what is wrong with its home.
