@@ -37,6 +37,7 @@ func (r *retire) steps() []step {
 		{name: "unregister worktree", do: r.unregister, skip: !r.Rec.ownsTree()},
 		{name: "delete branch", do: r.deleteBranch, skip: r.subject().DeleteBranch == ""},
 		{name: "mend lineage", do: r.mend},
+		{name: "remove wake jobs", do: r.removeWakes, skip: !r.mayHaveWakes()},
 		{name: "drop record", do: r.dropRecord},
 		{name: "announce", do: r.announce},
 	}

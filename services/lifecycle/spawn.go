@@ -225,6 +225,7 @@ func (s *spawn) result() events.SpawnResult {
 		Instance: rec.name(), Agent: rec.Agent, Home: rec.Home, Work: rec.Work, Branch: orNull(rec.Branch), Launched: rec.Launched,
 		Warnings: append([]string{}, s.Warnings...), Repo: rec.Repo, Runtime: rec.Runtime, Model: orNull(rec.Model),
 		Parent: orNull(rec.ParentInstance), Sibling: orNull(rec.SiblingInstance), Relation: orNull(rec.Relation),
+		Tmux: rec.Tmux, SessionTarget: rec.SessionTarget,
 		SpawnOrigin: rec.SpawnOrigin, Backend: rec.Backend, Attach: shell.Join("oats", "session", "attach", "--home", rec.Home), Yolo: rec.Yolo,
 		WakeSchedule: s.wakeJob, WakeScheduleError: s.wakeFailure,
 	}
