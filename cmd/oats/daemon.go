@@ -25,7 +25,6 @@ import (
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/lifecycle"
 	"oats.example/oats/services/operations"
-	"oats.example/oats/services/resolver"
 	"oats.example/oats/services/scheduler"
 	"oats.example/oats/services/sessions"
 )
@@ -33,7 +32,7 @@ import (
 // registration puts a service's handlers on its place on the bus.
 func registration(name string) func(context.Context, *service.Service) error {
 	return map[string]func(context.Context, *service.Service) error{
-		events.Resolver: resolver.Register, events.Lifecycle: lifecycle.Register, events.Sessions: sessions.Register,
+		events.Resolver: registerResolver, events.Lifecycle: lifecycle.Register, events.Sessions: sessions.Register,
 		events.Scheduler: scheduler.Register, events.Operations: operations.Register,
 	}[name]
 }

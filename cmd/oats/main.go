@@ -1,5 +1,6 @@
 // Command oats runs teams of coding agents. The one binary is the command
-// line, the daemon, and the holder of each session's terminal.
+// line, the daemon, the holder of each session's terminal, and the code of
+// the bundled capabilities.
 package main
 
 import (
@@ -17,6 +18,9 @@ import (
 func main() { os.Exit(exitStatus()) }
 
 func exitStatus() int {
+	if len(os.Args) > 2 && os.Args[1] == bundledCommand {
+		return runBundled(os.Args[2], os.Args[3:])
+	}
 	program, err := os.Executable()
 	if err == nil && len(os.Args) == 3 && os.Args[1] == holder.Command {
 		if err = holder.Main(holder.Dir(os.Args[2])); err == nil {

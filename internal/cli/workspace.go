@@ -19,6 +19,7 @@ func (a *app) capabilityCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.installCommand(), a.listCommand(), a.updateCommand(), a.removeCommand(),
 		a.useCommand(), a.injectCommand(), a.inspectCommand(), a.operationCommand(), a.emitCommand(),
+		a.captureCommand(), a.recallCommand(),
 	}
 }
 

@@ -239,6 +239,8 @@ type Delivery struct {
 	// Path is the PATH of whoever approved the capability.
 	Path  string          `json:"path,omitempty"`
 	Event json.RawMessage `json:"event,omitempty"`
+	// Repeatable has the command run again if the daemon dies under it.
+	Repeatable bool `json:"repeatable,omitempty"`
 }
 
 // DeliveryResult names the capability whose command ran.

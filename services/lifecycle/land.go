@@ -10,6 +10,7 @@ import (
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
+	"oats.example/oats/internal/merging"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/lifecycle/landing"
@@ -61,7 +62,7 @@ func (l *lifecycle) diff(ctx context.Context, call *service.Call, t events.Targe
 // landed is the journal of a land.
 type landed struct {
 	Ref    events.Ref        `json:"ref"`
-	Merge  landing.Merge     `json:"merge"`
+	Merge  merging.Merge     `json:"merge"`
 	Result events.LandResult `json:"result"`
 }
 
@@ -89,7 +90,7 @@ func (l *lifecycle) land(ctx context.Context, call *service.Call, req events.Lan
 	defer l.landings.Lock(key)()
 	j := landed{Ref: rec.ref()}
 	if err := call.Step("prepare merge", func() (err error) {
-		j.Merge, err = landing.Prepare(ctx, g, rec.Tree.Common, rec.Branch, into)
+		j.Merge, err = merging.Prepare(ctx, g, rec.Tree.Common, rec.Branch, into)
 		return err
 	}); err != nil {
 		return j.Result, err

@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,6 +40,18 @@ type header struct {
 	events.Ref
 	Hops    int    `json:"hops"`
 	Command string `json:"command"`
+	State   string `json:"state"`
+	Status  string `json:"status"`
+}
+
+// boundAs returns what a key of `on` is matched against: an event's type and,
+// for a session's state or a failed command, that state or status.
+func boundAs(m events.Message) string {
+	if m.Type() != events.TypeSessionState && m.Type() != events.TypeCommandFailed {
+		return m.Type()
+	}
+	about, _ := events.Data[header](m) // What cannot be read is missing.
+	return m.Type() + "." + cmp.Or(about.State, about.Status)
 }
 
 func (b *bindings) refresh(ctx context.Context, _ *service.Call, _ events.None) (events.None, error) {
@@ -67,8 +80,9 @@ func (b *bindings) keepTrying(what string, try func() error) {
 }
 
 func (b *bindings) wants(m events.Message) bool {
+	name := boundAs(m)
 	for key, since := range *b.since.Load() {
-		if events.Binds(key, m.Type()) && !m.Time().Before(since) {
+		if events.Binds(key, name) && !m.Time().Before(since) {
 			return true
 		}
 	}
@@ -98,7 +112,7 @@ func (b *bindings) dispatch(m events.Message, raw []byte) error {
 }
 
 func (b *bindings) fanOut(ctx context.Context, m events.Message, raw []byte, about events.Ref) error {
-	deliveries, err := client.Ask(ctx, b.Client, events.FindBindings, events.BindingQuery{Ref: about, Type: m.Type()})
+	deliveries, err := client.Ask(ctx, b.Client, events.FindBindings, events.BindingQuery{Ref: about, Type: boundAs(m)})
 	for i := 0; i < len(deliveries) && err == nil; i++ {
 		deliveries[i].Event = raw
 		err = b.send(ctx, m.ID(), deliveries[i])
@@ -146,9 +160,12 @@ func (o *operations) deliver(ctx context.Context, call *service.Call, d events.D
 	})
 }
 
-func recoverDelivery(call *service.Call, d events.Delivery, _ json.RawMessage) (func(context.Context) (events.DeliveryResult, error), error) {
+func (o *operations) recoverDelivery(call *service.Call, d events.Delivery, _ json.RawMessage) (func(context.Context) (events.DeliveryResult, error), error) {
 	call.About(d.Subject.Ref)
-	return func(context.Context) (events.DeliveryResult, error) {
+	return func(ctx context.Context) (events.DeliveryResult, error) {
+		if d.Repeatable {
+			return o.deliver(ctx, call, d)
+		}
 		return events.DeliveryResult{}, events.Errorf(events.CodeUnconfirmed, "the daemon was interrupted while %s handled %s", d.Hook.ID, d.On).
 			WithRemedy("check what it did; `oats replay --force` runs it again")
 	}, nil

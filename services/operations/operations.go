@@ -47,7 +47,7 @@ func Register(ctx context.Context, s *service.Service) error {
 	service.Answer(s, events.ViewOperation, o.view)
 	service.Handle(s, events.RunOperation, service.Handler[events.OperationRequest, events.OperationResult]{Run: o.act, Recover: o.recoverAction})
 	service.Handle(s, events.Deliver, service.Handler[events.Delivery, events.DeliveryResult]{
-		Run: o.deliver, Recover: recoverDelivery, KeepKey: true,
+		Run: o.deliver, Recover: o.recoverDelivery, KeepKey: true,
 		Key: func(d events.Delivery) string { return d.Hook.Dir + " " + d.Subject.Home },
 	})
 	service.Answer(s, events.WatchBindings, o.bindings.refresh)

@@ -47,11 +47,11 @@ func (r *resolver) findBindings(ctx context.Context, _ *service.Call, q events.B
 			continue
 		}
 		for _, key := range capability.Names(found.On) {
-			if events.Binds(key, q.Type) {
+			if bound := found.On[key]; events.Binds(key, q.Type) && (bound.Agent == "" || bound.Agent == q.Agent) {
 				hook := active{Activation: activation, found: found}
 				hook.Settings = t.settled(activation)
 				deliveries = append(deliveries, events.Delivery{
-					On: key, Subject: subject, Path: path, Pending: settingItems(activation, found),
+					On: key, Repeatable: bound.Repeatable, Subject: subject, Path: path, Pending: settingItems(activation, found),
 					Hook: events.BoundHook{CapabilityRuntime: hook.runtime(), Meta: in.CapabilityMeta[found.ID]},
 				})
 			}

@@ -45,7 +45,7 @@ func (s *scope) ejectable(id string) (file string, keys []string, err error) {
 		return "", nil, events.Errorf(events.CodeBadArgs, "%s has no instructions to eject", id).WithRemedy("add your own with agents-md-injection")
 	}
 	entry, exists := s.chain[0].Entry(id)
-	if file, err = found.Path("inject", found.Inject); err == nil && found.Kind != capability.Installed {
+	if file, err = found.Path("inject", found.Inject); err == nil && found.Kind != capability.Installed && found.Kind != capability.Bundled {
 		err = events.Errorf(events.CodeBadArgs, "%s is not installed from a package, so its instructions are yours already", id).WithRemedy("edit %s", file)
 	} else if err == nil && !exists && found.Layer != "" {
 		err = events.Errorf(events.CodeNotBound, "%s has no entry for %s", s.chain[0].File(), id).WithRemedy("run `oats use %s` first, or eject at the level that binds it", id)

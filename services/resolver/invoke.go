@@ -83,7 +83,7 @@ func (t *selection) byNamespace(namespace string) (config.Activation, capability
 		return a, t.catalog.ByID[a.ID], err
 	}
 	var known []string
-	for _, id := range t.catalog.IDs() {
+	for _, id := range capability.Names(t.catalog.ByID) {
 		if found := t.catalog.ByID[id]; found.Command == namespace {
 			return a, found, nil
 		} else if found.Command != "" {

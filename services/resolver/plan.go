@@ -50,6 +50,9 @@ func (r *resolver) plan(ctx context.Context, call *service.Call, req events.Spaw
 	if err = sc.fill(&p, draft, req); err == nil {
 		err = sc.checkRequirements(ctx, &p, lazyEnv(ctx, call))
 	}
+	if err == nil {
+		err = r.armBundled(ctx, call, sc, p.Capabilities)
+	}
 	p.Unapproved, p.Warnings = sc.unapproved(), sc.warnings
 	return p, err
 }

@@ -37,10 +37,11 @@ type resolver struct {
 	editing sync.Mutex
 }
 
-// Register puts the resolver's handlers on s.
-func Register(_ context.Context, s *service.Service) error {
+// Register puts the resolver's handlers on s. The bundles are found in every workspace.
+func Register(_ context.Context, s *service.Service, bundles ...capability.Bundle) error {
+	shelf := &capability.Shelf{Dir: s.Dir.Assets(), Bundles: bundles}
 	assets, err := kernel.New(s.Dir.Assets())
-	r := &resolver{Service: s, assets: assets, trust: &trust.Store{File: s.Dir.Trust()}, digests: &capability.Digests{}}
+	r := &resolver{Service: s, assets: assets, trust: &trust.Store{File: s.Dir.Trust()}, digests: &capability.Digests{Shelf: shelf}}
 	r.registerEdits()
 	service.Handle(s, events.Emit, service.Handler[events.EmitRequest, events.EmitResult]{Run: r.emit})
 	service.Handle(s, events.Create, service.Handler[events.CreateRequest, events.CreateResult]{

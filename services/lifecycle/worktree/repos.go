@@ -140,13 +140,7 @@ func (r *Repos) Sweep(common, branch string) error {
 
 // Tip returns the commit of a branch, or "" if there is no such branch.
 func Tip(ctx context.Context, g git.Git, common, branch string) (string, error) {
-	out, err := g.On(common, "").Run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads/"+branch)
-	for _, line := range git.Fields(out, '\n') {
-		if commit, found := strings.CutSuffix(line, " refs/heads/"+branch); found {
-			return commit, err
-		}
-	}
-	return "", err
+	return g.On(common, "").Tip(ctx, branch)
 }
 
 // ErrBranchMoved says that a branch has commits that nobody has looked at.

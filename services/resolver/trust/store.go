@@ -12,6 +12,7 @@ import (
 	"oats.example/oats/internal/shell"
 	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/capability"
 )
 
 // approval binds an item to its digest.
@@ -82,7 +83,7 @@ func (s *Store) SetFor(items []events.TrustItem, approved bool, path string) err
 // Judge says whether an item is approved, and how a user in dir can approve it.
 func (a Approvals) Judge(item events.TrustItem, dir string) events.TrustItem {
 	known, once := a[item.Scope][item.ID]
-	item.Approved = once && known.Digest == item.Digest
+	item.Approved = once && known.Digest == item.Digest || item.Scope == capability.Bundled
 	item.Changed = once && !item.Approved
 	item.Command = shell.Join("oats", "trust", item.ID)
 	if !files.Within(item.Scope, dir) {
