@@ -74,7 +74,7 @@ func (sc *scheduler) sleep(until time.Time) {
 }
 
 // pass brings everything up to date, starts what may start, and returns when it is next needed.
-func (sc *scheduler) pass() (next time.Time) {
+func (sc *scheduler) pass() time.Time {
 	defer func() { go sc.flush() }()
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
@@ -91,12 +91,24 @@ func (sc *scheduler) pass() (next time.Time) {
 		}
 	}
 	sc.giveTurns()
+	return sc.nextNeeded(now)
+}
+
+// nextNeeded returns the earliest alarm, if there is any. It also notes whether any job is set up.
+func (sc *scheduler) nextNeeded(now time.Time) (next time.Time) {
 	awake := false
+	need := func(at time.Time) {
+		if next.IsZero() || at.Before(next) {
+			next = at
+		}
+	}
 	for _, s := range sc.scopes {
+		if s.problem != nil {
+			need(now.Add(ledger.Grace)) // Not every problem ends with an edit.
+		}
 		for _, j := range s.jobs {
-			awake = awake || s.SetUp[j.Item()].When != ""
-			if j.on() && !j.Trigger && (next.IsZero() || j.alarm().Before(next)) {
-				next = j.alarm()
+			if awake = awake || s.SetUp[j.Item()].When != ""; j.on() && !j.Trigger {
+				need(j.alarm())
 			}
 		}
 	}

@@ -60,13 +60,17 @@ func Parse(line string, zone *time.Location) (Slots, error) {
 
 func parse(fields []string) (cron.Schedule, error) {
 	options := cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Extended
+	fields = slices.Clone(fields)
 	weekdays, both := strings.CutPrefix(strings.ToUpper(fields[4]), "+")
 	if !both {
 		options |= cron.DowOrDom
 	}
-	// The parser knows the last Friday as 5#L, and not as 5L.
-	weekdays = strings.NewReplacer("#L", "#L", "L", "#L").Replace(weekdays)
-	return cron.NewParser(options).WithMaxSearchYears(searchYears).Parse("TZ=UTC " + strings.Join(fields[:4], " ") + " " + weekdays)
+	// The parser spells the last Friday 5#L only, and reads a step of one or of a whole field differently.
+	fields[4] = strings.NewReplacer("#L", "#L", "L", "#L").Replace(weekdays)
+	for i, respelled := range []map[string]string{{"*/60": "0"}, {"*/24": "0"}, {"*/1": "1-31"}, {"*/12": "1"}, {"*/1": "0-6", "*/7": "0"}} {
+		fields[i] = cmp.Or(respelled[fields[i]], fields[i])
+	}
+	return cron.NewParser(options).WithMaxSearchYears(searchYears).Parse("TZ=UTC " + strings.Join(fields, " "))
 }
 
 // Next returns the first slot after t, in UTC.
