@@ -43,9 +43,8 @@ func TestAJobFiresOnTheRealClock(t *testing.T) {
 	slot := answer[events.JobResult](w, "schedule", "add", "soon", "--cron", "* * * * *", "--spawn", "dev", "--task", "Work.").Schedule.NextRun
 	// Nothing but the clock may wake the daemon, and the slot can be a whole minute away.
 	launched := func() bool { return w.read(w.Home, "launches") != "" }
-	if !eventually(launched) && !eventually(launched) {
-		t.Fatal("it did not fire")
-	}
+	eventually(launched)
+	w.until("it has fired", launched)
 	if got, want := w.read(w.Home, "launches"), "dev-soon-"+slot.Format("200601021504")+"\n"; got != want {
 		t.Fatalf("launched %q, not %q", got, want)
 	}

@@ -40,7 +40,7 @@ func (a *app) wakeFlags(cmd *cobra.Command) func() (*events.Wake, error) {
 		case f.Changed("wake-every"):
 			wake.Cron = fmt.Sprintf("*/%d * * * *", *every)
 		case wake == events.Wake{} && !f.Changed("wake-cron") && !f.Changed("wake-message"):
-			return nil, nil //nolint:nilnil // No wake is asked for.
+			return nil, nil
 		}
 		return &wake, nil
 	}

@@ -42,7 +42,6 @@ func (sc *scheduler) watch(dir string) {
 }
 
 func (sc *scheduler) hearEdits(watcher *fsnotify.Watcher) {
-	defer watcher.Close()
 	for {
 		select {
 		case edit := <-watcher.Events:
@@ -52,6 +51,7 @@ func (sc *scheduler) hearEdits(watcher *fsnotify.Watcher) {
 		case <-watcher.Errors:
 			sc.poke()
 		case <-sc.life.Done():
+			_ = watcher.Close()
 			return
 		}
 	}

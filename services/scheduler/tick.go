@@ -2,11 +2,10 @@ package scheduler
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"time"
 
 	"oats.example/oats/internal/service"
+	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/scheduler/ledger"
 )
@@ -25,7 +24,11 @@ func (sc *scheduler) tick(ctx context.Context, call *service.Call, req events.Ti
 		}
 		due = jobs
 		sc.giveTurns()
-		flights = slices.DeleteFunc(collect(jobs, func(j *job) chan struct{} { return sc.flights[made[j].ID] }), func(c chan struct{}) bool { return c == nil })
+		for _, r := range made {
+			if landed := sc.flights[r.ID]; landed != nil {
+				flights = append(flights, landed)
+			}
+		}
 		return nil
 	})
 	for _, landed := range flights {
@@ -33,7 +36,7 @@ func (sc *scheduler) tick(ctx context.Context, call *service.Call, req events.Ti
 	}
 	_ = sc.locked(func() error {
 		res.Considered = append(res.Considered, collect(due, func(j *job) events.Considered { return j.considered(made[j]) })...)
-		res.Scheduler.Live = sc.live()
+		res.Scheduler.Live, res.Scheduler.LastTick = sc.live(), sc.lastTick
 		return nil
 	})
 	return res, err
@@ -54,48 +57,55 @@ func (sc *scheduler) previewTick(ctx context.Context, call *service.Call, req ev
 func (sc *scheduler) consider(
 	ctx context.Context, call *service.Call, req events.TickRequest, take func([]*job, time.Time) []events.Considered,
 ) (res events.TickResult, err error) {
-	look := func(scopes ...*scope) error {
-		res.TickedAt = sc.clock.Now()
-		res.Minute, res.Considered = res.TickedAt.Truncate(time.Minute), []events.Considered{}
-		var due []*job
-		for _, s := range scopes {
-			for _, j := range s.defined(false) {
-				seen := events.Considered{Workspace: s.Dir, ID: j.ID, Minute: res.Minute, Action: events.RunSkipped}
-				switch {
-				case j.invalid != nil:
-					seen.Action, seen.Error = events.RunInvalid, j.invalid.Error()
-				case j.def.Disabled() || !j.slots.Next(res.Minute.Add(-time.Second)).Equal(res.Minute):
-					continue
-				case !j.on():
-					seen.Reason = "not approved"
-				case !j.Cursor.Before(res.Minute):
-					seen.Reason = "this minute has been dealt with"
-				default:
-					due = append(due, j)
-					continue
-				}
-				res.Considered = append(res.Considered, seen)
+	res.Scheduler = sc.status(ctx, call, req.Place)
+	dirs := res.Scheduler.Workspaces
+	if !req.Host {
+		here, err := client.Ask(ctx, sc.Client, events.FindJobScope, req.Place)
+		if err != nil {
+			return res, err
+		}
+		dirs = []string{here.Scope}
+	}
+	err = sc.locked(func() error {
+		var jobs []*job
+		for _, dir := range dirs {
+			if s, err := sc.open(ctx, dir); err == nil {
+				jobs = append(jobs, s.defined(false)...)
+			} else if !req.Host {
+				return err
 			}
 		}
-		res.Considered = append(res.Considered, take(due, res.TickedAt)...)
+		sc.follow(ctx)
+		res.TickedAt = sc.clock.Now()
+		res.Minute = res.TickedAt.Truncate(time.Minute)
+		due, others := sortOut(jobs, res.Minute)
+		res.Considered = append(others, take(due, res.TickedAt)...)
 		return nil
-	}
-	if !req.Host {
-		err = sc.inScope(ctx, req.Place, func(s *scope, _ string) error { return look(s) })
-	} else {
-		err = sc.locked(func() error {
-			var sound []*scope
-			for _, dir := range slices.Sorted(maps.Keys(sc.scopes)) {
-				if s, err := sc.open(ctx, dir); err == nil {
-					sound = append(sound, s)
-				}
-			}
-			sc.follow(ctx)
-			return look(sound...)
-		})
-	}
-	res.Scheduler = sc.status(ctx, call, req.Place)
+	})
 	return res, err
+}
+
+// sortOut returns the schedules that should run in a minute, and says why others that might will not.
+func sortOut(jobs []*job, minute time.Time) (due []*job, others []events.Considered) {
+	others = []events.Considered{}
+	for _, j := range jobs {
+		seen := events.Considered{Workspace: j.scope.Dir, ID: j.ID, Minute: minute, Action: events.RunSkipped}
+		switch {
+		case j.invalid != nil:
+			seen.Action, seen.Error = events.RunInvalid, j.invalid.Error()
+		case j.def.Disabled() || !j.slots.Next(minute.Add(-time.Second)).Equal(minute):
+			continue
+		case !j.on():
+			seen.Reason = "not approved"
+		case !j.Cursor.Before(minute):
+			seen.Reason = "this minute has been dealt with"
+		default:
+			due = append(due, j)
+			continue
+		}
+		others = append(others, seen)
+	}
+	return due, others
 }
 
 func (j *job) thisMinute(now time.Time) ledger.Schedule {

@@ -88,7 +88,7 @@ func (sc *scheduler) resumeConsumer(ctx context.Context) (_ jetstream.Consumer, 
 func (sc *scheduler) offer(ctx context.Context, raw []byte, at ledger.Position) (failures error) {
 	m, err := events.Decode(raw)
 	if err != nil {
-		return nil //nolint:nilerr // What is no CloudEvent matches nothing.
+		return nil // What is no CloudEvent matches nothing.
 	}
 	sc.mu.Lock()
 	defer sc.mu.Unlock()

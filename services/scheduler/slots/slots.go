@@ -70,7 +70,7 @@ func parse(fields []string) (cron.Schedule, error) {
 	for i, respelled := range []map[string]string{{"*/60": "0"}, {"*/24": "0"}, {"*/1": "1-31"}, {"*/12": "1"}, {"*/1": "0-6", "*/7": "0"}} {
 		fields[i] = cmp.Or(respelled[fields[i]], fields[i])
 	}
-	return cron.NewParser(options).WithMaxSearchYears(searchYears).Parse("TZ=UTC " + strings.Join(fields, " "))
+	return cron.MustNewParser(options).WithMaxSearchYears(searchYears).Parse("TZ=UTC " + strings.Join(fields, " "))
 }
 
 // Next returns the first slot after t, in UTC.
