@@ -105,9 +105,13 @@ func (n *newLevel) start(ctx context.Context, req events.InitRequest) (*yamlfile
 }
 
 // fillLayers leaves a layer that is not mentioned to the template, or to the levels further out.
+// If there is neither, a bundled capability fills it.
 func (n *newLevel) fillLayers(ctx context.Context, editor *yamlfile.Editor, req events.InitRequest) error {
 	for _, layer := range events.Layers() {
 		id, path := req.Layers[layer], config.Entry{Layer: layer}.Path()
+		if id == "" && !req.Raw && req.Package+req.Template == "" && !n.decidedOutside(layer) {
+			id = n.digests.Shelf.Default(layer)
+		}
 		if id == config.None || id == "" && req.Raw {
 			editor.Set(config.None, path...)
 		} else if id != "" {
@@ -121,6 +125,12 @@ func (n *newLevel) fillLayers(ctx context.Context, editor *yamlfile.Editor, req 
 		}
 	}
 	return nil
+}
+
+func (n *newLevel) decidedOutside(layer string) bool {
+	return n.outer.SwitchedOff(layer) != nil || slices.ContainsFunc(n.outer, func(level *config.Level) bool {
+		return slices.ContainsFunc(level.Entries, func(entry config.Entry) bool { return entry.Layer == layer })
+	})
 }
 
 // acquire finds a capability, or installs it if the catalog has it.

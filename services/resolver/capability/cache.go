@@ -14,6 +14,9 @@ import (
 // directory has the inode, size and change time that it had before it was
 // read. No program can set a change time back. The zero value is ready, and nil remembers nothing.
 type Digests struct {
+	// Shelf, if set, has the bundled capabilities.
+	Shelf *Shelf
+
 	mu    sync.Mutex
 	known map[digestKey]*remembered
 }

@@ -36,18 +36,34 @@ type Found struct {
 	// Digest returns the digest of all of it. It is taken once.
 	Digest func() (string, error)
 
-	digests *Digests
-	lockErr error
+	digests  *Digests
+	lockErr  error
+	unpacked *unpacked
 }
 
 // Open reads the capability in a canonical directory.
 func (d *Digests) Open(dir, level, kind string) (Found, error) {
+	if level == Bundled {
+		return d.shelf().open(dir)
+	}
 	m, err := Read(dir)
 	return Found{Manifest: m, Level: level, Kind: kind, digests: d, Digest: sync.OnceValues(func() (string, error) { return d.Of(dir, Whole) })}, err
 }
 
-// Origin says where it came from, as `<kind>:<level>`.
-func (f Found) Origin() string { return f.Kind + ":" + f.Level }
+func (d *Digests) shelf() *Shelf {
+	if d == nil {
+		return nil
+	}
+	return d.Shelf
+}
+
+// Origin says where it came from: [Bundled], or `<kind>:<level>`.
+func (f Found) Origin() string {
+	if f.Kind == Bundled {
+		return Bundled
+	}
+	return f.Kind + ":" + f.Level
+}
 
 // Integrity returns the digest that is held against its lock.
 func (f Found) Integrity() (string, error) {
@@ -60,9 +76,14 @@ func (f Found) Integrity() (string, error) {
 	return f.Digest()
 }
 
-// Verify holds a capability that is not owned against its lock. With an error it names the state.
+// Verify holds a capability that is not owned against its lock, and mends a bundled one. With an error it names the state.
 func (f Found) Verify() (health string, err error) {
 	switch {
+	case f.unpacked != nil:
+		if err := f.unpacked.restore(); err != nil {
+			return events.HealthBroken, err
+		}
+		return events.HealthOK, nil
 	case f.Kind == Owned:
 		return events.HealthOK, nil
 	case f.lockErr != nil:
@@ -94,6 +115,7 @@ type Catalog struct {
 	// Broken holds those whose manifests cannot be read. They stop only a soul that may need one of them.
 	Broken []Broken
 	locks  func() ([]*lock.Lock, error)
+	chain  config.Chain
 }
 
 // Broken is a capability with a bad manifest. Its ID may be empty.
@@ -104,12 +126,18 @@ type Broken struct {
 
 // Discover reads the stores and the paths of a chain. A later or nearer capability replaces one with the same id.
 func (d *Digests) Discover(chain config.Chain) Catalog {
-	c := Catalog{ByID: map[string]Found{}, locks: sync.OnceValues(func() ([]*lock.Lock, error) {
+	c := Catalog{ByID: map[string]Found{}, chain: chain, locks: sync.OnceValues(func() ([]*lock.Lock, error) {
 		if len(chain) == 0 {
 			return nil, nil
 		}
 		return lock.Upward(chain[0].Dir)
 	})}
+	d.shelf().list(func(found Found, err error) {
+		// An entry that says where its capability comes from does not mean ours.
+		if !slices.ContainsFunc(chain, func(l *config.Level) bool { entry, _ := l.Entry(found.ID); return entry.From != "" }) {
+			c.add(found, err)
+		}
+	})
 	for _, level := range slices.Backward(chain) {
 		for _, kind := range []string{Installed, Owned} {
 			store := filepath.Join(level.Dir, Stores, kind)
@@ -139,7 +167,7 @@ func (c *Catalog) add(found Found, err error) {
 		c.Broken = append(c.Broken, Broken{found, err})
 		return
 	}
-	if found.Kind != Owned {
+	if found.Kind != Owned && found.Kind != Bundled {
 		found.Pin, found.lockErr = c.Pin(found.ID)
 	}
 	c.ByID[found.ID] = found
@@ -158,8 +186,10 @@ func (c Catalog) Pin(id string) (*lock.Pin, error) {
 	return nearest, err
 }
 
-// IDs lists the capabilities.
-func (c Catalog) IDs() []string { return Names(c.ByID) }
+// IDs lists the capabilities, but for the bundled ones that no config mentions.
+func (c Catalog) IDs() []string {
+	return slices.DeleteFunc(Names(c.ByID), func(id string) bool { return c.ByID[id].Kind == Bundled && c.chain.Mentioning(id) == nil })
+}
 
 // Get returns a capability that the file where names.
 func (c Catalog) Get(id, where string) (Found, error) {
@@ -175,7 +205,7 @@ func (c Catalog) Get(id, where string) (Found, error) {
 		WithRemedy("install it with `oats install SOURCE`, put it in %s/%s/NAME/ beside an oats-config.yaml, or take it out of the config", Stores, Owned)
 	if pin, _ := c.Pin(id); pin != nil {
 		return Found{}, err.WithRemedy("it is locked in %s; run `oats install` to restore it", pin.Level)
-	} else if nearest := suggest.Nearest(id, c.IDs()); nearest != "" {
+	} else if nearest := suggest.Nearest(id, Names(c.ByID)); nearest != "" {
 		return Found{}, err.WithRemedy("did you mean %q?", nearest)
 	}
 	return Found{}, err

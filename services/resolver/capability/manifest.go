@@ -57,6 +57,10 @@ type Manifest struct {
 type Hook struct {
 	Command  string `json:"command"`
 	Required bool   `json:"required"`
+	// Agent limits a command under `on` to the events of one soul's instances.
+	Agent string `json:"agent"`
+	// Repeatable has a command under `on` run again if the daemon dies under it.
+	Repeatable bool `json:"repeatable"`
 }
 
 // UnmarshalJSON also takes the command string alone.
