@@ -95,6 +95,12 @@ func (a *app) attach(ctx context.Context, t events.SessionTarget, mode events.Vi
 	go w.followSize(ctx, resized)
 	ended, err := w.view.Run(ctx, w)
 	w.close()
+	// It may have ended while the daemon was away.
+	if errors.Is(err, events.CodeSessionGone) {
+		if now, askErr := ask(ctx, a, events.InspectSession, events.SessionTarget{Target: events.Target{Home: info.Home}}); askErr == nil && info.Running && now.ID == info.ID && !now.Running {
+			ended, err = &now.Session, nil
+		}
+	}
 	switch {
 	case err != nil:
 		return err

@@ -231,7 +231,8 @@ func (t *Tracker) Note(p []byte) {
 
 // Undo returns what leaves the terminal as it was found, and starts afresh.
 func (t *Tracker) Undo() []byte {
-	out := append(t.modes.to(Modes{}), ansi.ResetStyle+ansi.ResetHyperlink()...)
+	const shiftIn = "\x0f"
+	out := append(t.modes.to(Modes{}), ansi.ResetStyle+ansi.ResetHyperlink()+shiftIn...)
 	*t = Tracker{}
 	return out
 }

@@ -160,7 +160,7 @@ func (s *Screen) text(p []byte) {
 	}
 	for len(p) > 0 {
 		plain := 0
-		for plain < len(p) && p[plain] < special {
+		for plain < len(p) && p[plain] < special && !maybeEmoji(p[plain:]) {
 			plain++
 		}
 		if plain == len(p) {
@@ -174,6 +174,11 @@ func (s *Screen) text(p []byte) {
 		p = p[plain+max(1, len(cluster)):]
 	}
 	s.queued = append(s.queued, p...)
+}
+
+// maybeEmoji finds the symbols from U+2300 on, some of which are wide. It spares box drawing and braille.
+func maybeEmoji(p []byte) bool {
+	return p[0] == 0xE2 && len(p) > 1 && (p[1] >= 0x8C && p[1] <= 0x8F || p[1] >= 0x97 && p[1] <= 0x9E || p[1] == 0xAC || p[1] == 0xAD)
 }
 
 func (s *Screen) character(cluster []byte, width int) {
@@ -254,6 +259,9 @@ func (s *Screen) control(c csi, p []byte) {
 		s.history = nil
 	case c.name == "t" && first == 8 && s.replaying:
 		s.Resize(events.Size{Rows: c.param(1), Columns: c.param(2)})
+	case c.name == "I" || c.name == "Z" || c.name == "X":
+		// The emulator counts these out one by one, however large.
+		s.queued = fmt.Appendf(s.queued, "\x1b[%d%s", min(max(first, 1), s.size.Columns), c.name)
 	case c.name == "b":
 		s.queue(ansi.RepeatPreviousCharacter(first))
 	default:

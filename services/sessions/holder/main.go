@@ -129,12 +129,17 @@ func (h *holder) launch(l Launch) error {
 func (h *holder) reap(t *terminal) {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, 0, nil)
+		pid, err := syscall.Wait4(-1, &status, syscall.WUNTRACED, nil)
 		switch {
 		case errors.Is(err, syscall.EINTR):
 		case err != nil:
 			h.finish()
 			return
+		case status.Stopped():
+			// No shell is there to resume a harness that suspends itself.
+			if sig := status.StopSignal(); pid == t.pid && sig != syscall.SIGTTIN && sig != syscall.SIGTTOU {
+				_ = syscall.Kill(-pid, syscall.SIGCONT) // If it has ended, the next wait says so.
+			}
 		case pid == t.pid && t.open():
 			t.close()
 			_, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil)

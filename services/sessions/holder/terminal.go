@@ -40,6 +40,11 @@ func startTerminal(l Launch, show func([]byte)) (*terminal, error) {
 	if err := pty.Setsize(blocking, &pty.Winsize{Cols: screen.Columns, Rows: screen.Rows}); err != nil {
 		return nil, err
 	}
+	// Without this, Backspace takes back one byte of a character.
+	if settings, err := unix.IoctlGetTermios(int(slave.Fd()), getTermios); err == nil {
+		settings.Iflag |= unix.IUTF8
+		_ = unix.IoctlSetTermios(int(slave.Fd()), setTermios, settings) // The terminal works without.
+	}
 	// Only a file that starts out non-blocking takes a read deadline.
 	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err := errors.Join(err, syscall.SetNonblock(fd, true)); err != nil {

@@ -9,6 +9,7 @@ import (
 
 const (
 	getTermios = unix.TIOCGETA
+	setTermios = unix.TIOCSETA
 	// maxLine is the longest line that the kernel's line editor takes.
 	maxLine = 1023
 )

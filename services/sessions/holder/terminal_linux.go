@@ -10,6 +10,7 @@ import (
 
 const (
 	getTermios = unix.TCGETS
+	setTermios = unix.TCSETS
 	// maxLine is the longest line that the kernel's line editor takes.
 	maxLine = 4095
 )
