@@ -90,10 +90,14 @@ func (a *app) printReconciled(r events.ReconcileResult) {
 	for _, scope := range r.Scopes {
 		a.out.line("%s", strong(scope.Scope))
 		var rows [][]styled
+		var saved []string
 		for _, artifact := range scope.Artifacts {
-			rows = append(rows, []styled{good(artifact.Status), plain(artifact.ID)})
+			if rows = append(rows, []styled{good(artifact.Status), plain(artifact.ID)}); artifact.Reason != "" {
+				saved = append(saved, artifact.Reason)
+			}
 		}
 		a.out.table("  ", rows)
+		a.warnings(saved)
 	}
 	a.printRequirements(r.Requirements)
 }
@@ -170,7 +174,7 @@ func (a *app) updateCommand() *cobra.Command {
 }
 
 func (a *app) printUpdated(r events.UpdateResult) {
-	if !r.Changed {
+	if a.warnings(r.DepWarnings); !r.Changed {
 		a.out.line("%s is still what %s has. --to names another ref.", strong(r.Package), r.After.Source)
 		return
 	}

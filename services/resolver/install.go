@@ -29,6 +29,8 @@ type installer struct {
 	result events.InstallResult
 	// laid holds each capability that the packages bring.
 	laid map[string]*capability.Manifest
+	// saved says, for each capability that was not what is locked, where that content has gone.
+	saved map[string]string
 }
 
 func (e *edit) installer(ctx context.Context, level string) (*installer, error) {
@@ -37,7 +39,7 @@ func (e *edit) installer(ctx context.Context, level string) (*installer, error) 
 		return nil, err
 	}
 	f, err := e.fetcher(ctx, level)
-	return &installer{edit: e, Fetcher: f, lock: l, laid: map[string]*capability.Manifest{}, result: events.InstallResult{
+	return &installer{edit: e, Fetcher: f, lock: l, laid: map[string]*capability.Manifest{}, saved: map[string]string{}, result: events.InstallResult{
 		Installed: []events.PackageEntry{}, Capabilities: []events.CapabilityEntry{}, LockFile: l.File(), DepWarnings: []string{},
 	}}, err
 }
@@ -156,7 +158,10 @@ func (in *installer) takeCapability(ctx context.Context, p *packages.Package, c 
 		if status = "replaced"; health == events.HealthMissing {
 			status = "installed"
 		}
-		if err := in.swap(laid, present.Dir); err != nil {
+		if now, _ := present.Integrity(); now == digest {
+			health = events.HealthOK // Whatever the lock said of it, nothing is lost.
+		}
+		if err := in.swap(c.ID, laid, present.Dir, health); err != nil {
 			return err
 		}
 	}
@@ -170,10 +175,22 @@ func (in *installer) takeCapability(ctx context.Context, p *packages.Package, c 
 	return err
 }
 
-// swap puts a tree into the store, or without one takes dir out of it.
-func (in *installer) swap(laid, dir string) error {
+// mayHoldEdits reports whether a directory in this state has content that no lock can bring back.
+func mayHoldEdits(health string) bool {
+	return health != events.HealthOK && health != events.HealthMissing
+}
+
+// swap puts a tree into the store, or without one takes dir out of it. What may
+// hold edits stays beside it under a dot name, which discovery skips.
+func (in *installer) swap(id, laid, dir, health string) error {
+	aside := filepath.Join(in.Stage, events.NewID())
+	if mayHoldEdits(health) {
+		aside = filepath.Join(filepath.Dir(dir), ".saved-"+filepath.Base(dir)+"-"+events.NewID())
+		in.saved[id] = fmt.Sprintf("%s differed from its lock, and is saved as it was in %s", id, aside)
+		in.result.DepWarnings = append(in.result.DepWarnings, in.saved[id])
+	}
 	_, err := below(in.lock.Level, filepath.Join(capability.Stores, capability.Installed))
-	in.Swaps = append(in.Swaps, change.Swap{From: laid, To: dir, Aside: filepath.Join(in.Stage, events.NewID())})
+	in.Swaps = append(in.Swaps, change.Swap{From: laid, To: dir, Aside: aside})
 	return err
 }
 

@@ -80,6 +80,13 @@ func (e *edit) restore(ctx context.Context, req events.ReconcileRequest) (events
 	for _, failure := range result.Failures {
 		causes = append(causes, failure.ID+": "+failure.Reason)
 	}
+	for _, scope := range result.Scopes {
+		for _, a := range scope.Artifacts {
+			if a.Code == "" && a.Reason != "" {
+				causes = append(causes, a.Reason)
+			}
+		}
+	}
 	return result, events.Errorf(events.CodeReconcileFailed, "%s", strings.Join(causes, "\n")).WithRemedy("mend that, then run `oats install` again").WithDetails(result)
 }
 
@@ -107,9 +114,14 @@ func (e *edit) restoreLevel(ctx context.Context, level string) []events.Artifact
 		if len(needed) == 0 {
 			continue
 		}
-		err := e.restorePackage(ctx, level, id, needed)
-		for i := first; i < len(artifacts) && err != nil; i++ {
-			if slices.Contains(needed, artifacts[i].ID) {
+		in, err := e.installer(ctx, level)
+		if err == nil {
+			err = in.restorePackage(ctx, id, needed)
+		}
+		for i := first; i < len(artifacts); i++ {
+			if err == nil {
+				artifacts[i].Reason = in.saved[artifacts[i].ID]
+			} else if slices.Contains(needed, artifacts[i].ID) {
 				artifacts[i] = failedArtifact(artifacts[i], err)
 			}
 		}
@@ -118,13 +130,9 @@ func (e *edit) restoreLevel(ctx context.Context, level string) []events.Artifact
 	return artifacts
 }
 
-func (e *edit) restorePackage(ctx context.Context, level, id string, needed []string) error {
-	in, err := e.installer(ctx, level)
-	if err != nil {
-		return err
-	}
+func (in *installer) restorePackage(ctx context.Context, id string, needed []string) error {
 	row, _ := lockedRow(in.lock, id)
-	source, err := packages.Locked(row, level)
+	source, err := packages.Locked(row, in.lock.Level)
 	if err != nil {
 		return err
 	}
@@ -149,5 +157,5 @@ func (e *edit) restorePackage(ctx context.Context, level, id string, needed []st
 	if err := in.ignoreStore(); err != nil {
 		return err
 	}
-	return e.commit(nil)
+	return in.commit(nil)
 }

@@ -103,6 +103,12 @@ func (e *edit) remove(ctx context.Context, req events.RemoveRequest) (events.Rem
 			return result, events.Errorf(events.CodeRemoveBlocked, "%s depends on %s", id, req.Package).WithRemedy("remove %s first", id)
 		}
 	}
+	for _, id := range result.Capabilities {
+		if present, health, _ := e.digests.InStore(in.lock, id); mayHoldEdits(health) {
+			return result, events.Errorf(events.CodeRemoveBlocked, "%s differs from its lock, and may hold your edits", present.Dir).
+				WithRemedy("move it away or delete it, then remove the package")
+		}
+	}
 	if err := in.drop(result.Capabilities); err != nil {
 		return result, err
 	}
@@ -130,8 +136,8 @@ func (in *installer) drop(ids []string) error {
 		}
 	}
 	for _, id := range ids {
-		present, _, _ := in.digests.InStore(in.lock, id)
-		if err := in.swap("", present.Dir); err != nil {
+		present, health, _ := in.digests.InStore(in.lock, id)
+		if err := in.swap(id, "", present.Dir, health); err != nil {
 			return err
 		}
 		delete(in.lock.Capabilities, id)
