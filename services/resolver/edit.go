@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/service"
@@ -139,6 +140,8 @@ func below(level, rel string) (string, error) {
 	path := files.Canonical(filepath.Join(level, rel))
 	if !files.Within(level, path) {
 		return "", events.Errorf(events.CodePathEscape, "a link leads %s out of %s, to %s", rel, level, path).WithRemedy("replace the link")
+	} else if strings.Contains(strings.ToLower(strings.TrimPrefix(path, level))+"/", "/.git/") {
+		return "", events.Errorf(events.CodePathEscape, "a link leads %s into git's own files, to %s", rel, path).WithRemedy("replace the link")
 	}
 	return path, nil
 }

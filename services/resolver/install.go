@@ -189,7 +189,10 @@ func (in *installer) swap(id, laid, dir, health string) error {
 		in.saved[id] = fmt.Sprintf("%s differed from its lock, and is saved as it was in %s", id, aside)
 		in.result.DepWarnings = append(in.result.DepWarnings, in.saved[id])
 	}
-	_, err := below(in.lock.Level, filepath.Join(capability.Stores, capability.Installed))
+	store, err := below(in.lock.Level, filepath.Join(capability.Stores, capability.Installed))
+	if err == nil && filepath.Base(store) != capability.Installed {
+		err = events.Errorf(events.CodePathEscape, "the store %s is a link to %s, whose directories a lock must not replace", filepath.Dir(dir), store).WithRemedy("remove the link")
+	}
 	in.Swaps = append(in.Swaps, change.Swap{From: laid, To: dir, Aside: aside})
 	return err
 }
