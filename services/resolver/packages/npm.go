@@ -2,7 +2,9 @@ package packages
 
 import (
 	"context"
+	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -63,9 +65,7 @@ func (f *Fetcher) installModules(ctx context.Context, id, dir string) error {
 	if _, found := f.Env.LookPath("npm"); !found {
 		return events.Errorf(events.CodeCapabilityRequires, "%s has a %s, and npm is not on the PATH", id, npmLock).WithRemedy("install Node.js")
 	}
-	// An .npmrc in the package could name any program as git; a flag beats it.
-	argv := []string{"npm", "ci", "--omit=dev", "--omit=peer", "--ignore-scripts", "--no-audit", "--no-fund", "--git=false"}
-	if _, err := proc.Run(ctx, proc.Cmd{Argv: argv, Dir: dir, Env: f.Env, Timeout: fetchTimeout}); err != nil {
+	if err := f.runNPM(ctx, dir); err != nil {
 		return events.Errorf(events.CodeInvalidPackage, "npm ci failed for %s: %v", id, err).WithRemedy("check the network, and the capability's %s", npmLock)
 	}
 	return filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
@@ -74,4 +74,19 @@ func (f *Fetcher) installModules(ctx context.Context, id, dir string) error {
 		}
 		return err
 	})
+}
+
+// runNPM lets npm see only the user's own settings. An .npmrc could send any
+// variable of the caller to any registry, so the capability's is taken away
+// meanwhile, and npm does not look for a workspace root that has another.
+func (f *Fetcher) runNPM(ctx context.Context, dir string) (err error) {
+	if settings, aside := filepath.Join(dir, ".npmrc"), f.place(); files.Exists(settings) {
+		if err := os.Rename(settings, aside); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, os.Rename(aside, settings)) }()
+	}
+	argv := []string{"npm", "ci", "--omit=dev", "--omit=peer", "--ignore-scripts", "--no-audit", "--no-fund", "--git=false", "--workspaces=false"}
+	_, err = proc.Run(ctx, proc.Cmd{Argv: argv, Dir: dir, Env: f.Env, Timeout: fetchTimeout})
+	return err
 }
