@@ -24,8 +24,8 @@ type installer struct {
 	*edit
 	*packages.Fetcher
 	lock *lock.Lock
-	// moving allows a locked package to change, which only an update does.
-	moving bool
+	// moving is the package that is being updated. Only then may what is locked change.
+	moving string
 	result events.InstallResult
 	// laid holds each capability that the packages bring.
 	laid map[string]*capability.Manifest
@@ -102,9 +102,13 @@ func providedBy(l *lock.Lock, id string) []string {
 func (in *installer) take(ctx context.Context, p *packages.Package) error {
 	before, locked := lockedRow(in.lock, p.ID)
 	switch {
-	case !locked || in.moving:
-	case before.Source != p.Row.Source && !samePlace(before.Source, p.Row.Source):
+	case !locked:
+	case before.Source != p.Row.Source && !samePlace(before.Source, p.Row.Source) && p.ID != in.moving:
 		return packages.Duplicate(p, before)
+	case in.moving != "":
+		if p.ID != in.moving && !reflect.DeepEqual(before, p.Row) {
+			in.result.DepWarnings = append(in.result.DepWarnings, fmt.Sprintf("the dependency %s moves too, from %s to %s at %s", p.ID, before.Version, p.Version, p.Row.Source))
+		}
 	case before.Integrity != p.Row.Integrity:
 		return events.Errorf(events.CodeIntegrityDrift, "%s is locked with other content than %s has now", p.ID, p.Row.Source).
 			WithRemedy("`oats update %s` moves the lock, to another ref with --to", p.ID)
@@ -151,7 +155,7 @@ func (in *installer) takeCapability(ctx context.Context, p *packages.Package, c 
 		laid, digest, err := in.Lay(ctx, p, c, pin)
 		if err != nil {
 			return err
-		} else if old != nil && !in.moving && digest != old.Integrity {
+		} else if old != nil && in.moving == "" && digest != old.Integrity {
 			return events.Errorf(events.CodeIntegrityDrift, "%s does not come out as it is locked", c.ID).WithRemedy("`oats update %s` moves the lock", p.ID)
 		}
 		pin.Integrity, pin.Trusted = digest, old != nil && old.Trusted && old.Integrity == digest

@@ -68,7 +68,7 @@ func (e *edit) update(ctx context.Context, req events.UpdateRequest) (events.Upd
 	for _, id := range in.lock.IDs() {
 		pins[id] = in.lock.Pin(id)
 	}
-	in.moving = true
+	in.moving = req.Package
 	p, err := in.add(ctx, source)
 	if err != nil {
 		return result, err
