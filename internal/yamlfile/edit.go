@@ -116,6 +116,9 @@ func (e *Editor) splice(holder, after *yaml.Node, path []string, slack int) ([]s
 			holder, after = old, value
 			continue
 		}
+		if lines := e.itemsAsKeys(old, value, indent+"  "); lines != nil {
+			return lines, slack == 0
+		}
 		to := e.trimmed(max(name.Line, lastTextLine(old)), end) + slack
 		if to > end || name.Line > to {
 			return nil, false
@@ -123,6 +126,31 @@ func (e *Editor) splice(holder, after *yaml.Node, path []string, slack int) ([]s
 		return e.replace(name.Line-1, to, rewrite(e.lines[name.Line-1], name, old, value, indent)), !losesComment(old)
 	}
 	return nil, false
+}
+
+// itemsAsKeys turns a block list into the map of its items line by line, so
+// that its comments stay. It returns nil if value is anything else.
+func (e *Editor) itemsAsKeys(list, value *yaml.Node, indent string) []string {
+	if list.Kind != yaml.SequenceNode || list.Style&yaml.FlowStyle != 0 || value == nil || value.Kind != yaml.MappingNode || len(value.Content) != 2*len(list.Content) {
+		return nil
+	}
+	lines := slices.Clone(e.lines)
+	for _, item := range list.Content {
+		entry, line := block(item.Value, child(value, item.Value), indent), strings.TrimRight(lines[item.Line-1], "\r\n")
+		if len(entry) != 1 {
+			return nil
+		}
+		lines[item.Line-1] = entry[0] + asWritten(line, item.LineComment) + lines[item.Line-1][len(line):]
+	}
+	return lines
+}
+
+// asWritten returns a line's comment with the space before it.
+func asWritten(line, comment string) string {
+	if comment == "" || !strings.Contains(line, comment) {
+		return ""
+	}
+	return line[len(strings.TrimRight(line[:strings.LastIndex(line, comment)], " \t")):]
 }
 
 // documentEnd is the number of lines up to the end of the first document.
@@ -182,10 +210,7 @@ func rewrite(line string, name, old, value *yaml.Node, indent string) []string {
 	if head == nil {
 		return nil // Reading it back refuses this.
 	}
-	comment, gap := "", " "
-	if text := name.LineComment + old.LineComment; text != "" && strings.Contains(line, text) {
-		comment = line[len(strings.TrimRight(line[:strings.LastIndex(line, text)], " \t")):]
-	}
+	comment, gap := asWritten(line, name.LineComment+old.LineComment), " "
 	if len(head[0]) < len(line)-len(comment) {
 		gap = head[2]
 	}

@@ -223,7 +223,7 @@ func (b *binder) listToMap(e *yamlfile.Editor) {
 func (b *binder) inherit() error {
 	targets := b.entry.Targets()
 	delete(targets, string(b.result.Target))
-	if !b.exists || !b.result.Before.Bound && len(targets) > 0 {
+	if !b.exists || !b.result.Before.Bound && (len(targets) > 0 || b.result.Target != "global") {
 		return events.Errorf(events.CodeNotBound, "%s does not bind %s for %s", b.result.File, b.entry.ID, b.result.Target).
 			WithRemedy("`oats inspect` shows where it is bound")
 	}
