@@ -36,14 +36,18 @@ func (v Value) child(key string, node *yaml.Node) Value {
 
 // Fail records a mistake at v, unless an earlier one is known.
 func (v Value) Fail(remedy, format string, args ...any) {
-	if v.doc == nil || v.doc.err != nil {
-		return
+	if v.doc != nil && v.doc.err == nil {
+		v.doc.err = v.Mistake(remedy, format, args...)
 	}
+}
+
+// Mistake describes a mistake at a value that is present, and does not record it.
+func (v Value) Mistake(remedy, format string, args ...any) *events.Error {
 	what := v.path
 	if what == "" {
 		what = "the file"
 	}
-	v.doc.err = events.Errorf(v.doc.code, "%s:%d: %.200s %s", v.doc.file, v.keyLine, what, fmt.Sprintf(format, args...)).WithRemedy("%s", remedy)
+	return events.Errorf(v.doc.code, "%s:%d: %.200s %s", v.doc.file, v.keyLine, what, fmt.Sprintf(format, args...)).WithRemedy("%s", remedy)
 }
 
 // Present reports whether the key is there at all.

@@ -41,6 +41,10 @@ func (s site) soulFor(ctx context.Context, req events.SpawnRequest) (soul.Draft,
 	if err != nil {
 		return soul.Draft{}, nil, err
 	}
+	// A rewrite must not turn a work mode that cannot be read into the default.
+	if found.Err != nil && cmp.Or(create.Work, req.Work, found.Keys["work"]) == "" && files.IsFile(found.InstructionsFile()) {
+		return soul.Draft{}, nil, found.Err
+	}
 	// What neither the flags nor the definition say, a rewritten soul keeps.
 	create.Place = events.Place{Dir: s.dir, Root: cmp.Or(found.Root, s.root)}
 	create.Description, create.Type = cmp.Or(create.Description, found.Keys["description"]), found.Keys["type"]

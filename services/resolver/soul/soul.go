@@ -29,6 +29,8 @@ type Soul struct {
 	Provider *capability.Found
 	// Err says why it cannot be spawned.
 	Err error
+	// Typos points out the keys that look like a known one, and have no effect.
+	Typos []*events.Error
 }
 
 // SoulDir returns the directory with its soul.yaml and AGENTS.md.
@@ -120,6 +122,7 @@ func Decode(rootDir, dir string, doc *yamlfile.Document) Soul {
 			}
 		}
 	}
+	s.Typos = typos(doc.Entries(), s.Keys)
 	s.Name = cmp.Or(s.Keys["name"], filepath.Base(dir))
 	s.Keys["name"], s.Keys["kind"], s.Err = s.Name, s.Kind, doc.Err()
 	return s

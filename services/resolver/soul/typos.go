@@ -1,0 +1,40 @@
+package soul
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"oats.example/oats/internal/suggest"
+	"oats.example/oats/internal/yamlfile"
+	"oats.example/oats/pkg/events"
+)
+
+// typos finds the unknown keys that are a slip away from a known key which is
+// absent. One that holds a work mode for `work` fails the document, since the
+// default would put the agent in the user's own checkout.
+func typos(entries []yamlfile.Value, present map[string]string) (found []*events.Error) {
+	known := []string{"name", "kind", "description", "type", "repo", "work", "runtime", "model", "backend", "yolo"}
+	absent := slices.DeleteFunc(slices.Clone(known), func(key string) bool { _, has := present[key]; return has })
+	for _, entry := range entries {
+		meant := suggest.Nearest(entry.Key, absent)
+		remedy := fmt.Sprintf("did you mean %q?", meant)
+		switch {
+		case meant == "" || slices.Contains(known, entry.Key):
+		case meant == "work" && slices.Contains(events.WorkModes(), present[entry.Key]):
+			entry.Fail(remedy, "is not a known key, and without `work` the agent would start in your own checkout")
+		case isSlip(strings.ToLower(entry.Key), meant):
+			found = append(found, entry.Mistake(remedy, "is not a known key, and has no effect"))
+		}
+	}
+	return found
+}
+
+// isSlip tells a mistyped key from another word. Two changes make "role" of
+// "yolo", so a short key may differ only by one letter or in their order.
+func isSlip(word, nearest string) bool {
+	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
+	return len(nearest) > len("model") || levenshtein.ComputeDistance(word, nearest) <= 1 || slices.Equal(letters(word), letters(nearest))
+}
