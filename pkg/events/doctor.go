@@ -31,6 +31,14 @@ type Diagnosis struct {
 	InheritEnv      []string               `json:"inheritEnv"`
 	Trust           []TrustItem            `json:"trust"`
 
+	// Acquired holds every capability that the chain can see, on or off.
+	Acquired []AcquiredCapability `json:"acquired"`
+	Packages []PackageEntry       `json:"packages"`
+	// LockError says why a lock cannot be read.
+	LockError               *Problem          `json:"lockError"`
+	AdoptedTemplates        []AdoptedTemplate `json:"adoptedTemplates"`
+	MissingHostRequirements []Requirement     `json:"missingHostRequirements"`
+
 	ComposedInstructions string        `json:"composedInstructions,omitempty"`
 	InstructionBlocks    []Instruction `json:"instructionBlocks,omitempty"`
 	Skills               []Skill       `json:"skills,omitempty"`
@@ -55,6 +63,26 @@ type LayerStatus struct {
 type DiagnosedCapability struct {
 	Capability
 	Trust CapabilityTrust `json:"trust"`
+}
+
+// AcquiredCapability is a capability in a store, or at a path that a config names.
+type AcquiredCapability struct {
+	ID      string   `json:"id"`
+	Version string   `json:"version"`
+	Layer   Optional `json:"layer"`
+	Origin  string   `json:"origin"`
+	Dir     string   `json:"dir"`
+}
+
+// AdoptedTemplate is the template of a package that a level's config began as.
+type AdoptedTemplate struct {
+	Level    string   `json:"level"`
+	Package  string   `json:"package"`
+	Template string   `json:"template"`
+	Version  string   `json:"version"`
+	Source   Optional `json:"source"`
+	// Base is the copy of the template as it was adopted.
+	Base string `json:"base"`
 }
 
 // Problem is something wrong, with its remedy.
