@@ -50,6 +50,14 @@ func TestRetireLosesNoKindOfWork(t *testing.T) {
 			work:  "git worktree add -q --detach extra; cd extra; echo kept >f; git add f; git commit -qm F",
 			class: events.ClassNested, check: "git -C extra show HEAD:f",
 		},
+		"source that is called disposable": {
+			before: "echo 'work-modes: {worktree: {retirement-disposable: [src]}}' >oats-config.yaml", work: "echo kept >src/new",
+			class: events.ClassUntracked, check: "cat src/new",
+		},
+		"ignored and disposable": {
+			before: "echo 'work-modes: {worktree: {retirement-disposable: [src, out/cache]}}' >oats-config.yaml; echo '*.o' >>.git/info/exclude",
+			work:   "touch src/pkg0/a.o; mkdir -p out/cache; touch out/cache/x", check: "echo kept",
+		},
 		"read-only tree": {work: "echo kept >f; chmod -R a-w .", class: events.ClassUntracked, check: "chmod -R u+w .; git status >/dev/null; cat f"},
 		"another branch and a note": {
 			work:  "git checkout -q -b other; echo kept >f; git add f; git commit -qm F; echo note >note",

@@ -122,6 +122,9 @@ func describeEvent(m events.Message) (what styled, detail string) {
 		e, _ := events.Data[events.CommandFailed](m)
 		return bad(string(e.Status)), fmt.Sprintf("%s %s: %s", e.Command, e.Receipt, cmp.Or(e.Error, &events.Error{}).Message)
 	}
+	if what, detail, is := describeRunEvent(m); is {
+		return what, detail
+	}
 	return plain(m.Type()), string(m.Data())
 }
 

@@ -35,10 +35,11 @@ func (a *app) version() error {
 		LaunchOptions   []string       `json:"launchOptions"`
 		Remote          []string       `json:"remote"`
 		Features        []string       `json:"features"`
+		ScheduleAPI     int            `json:"scheduleApi"`
 		OperationsAPI   int            `json:"operationsApi"`
 	}{
 		SchemaVersion: 1, Name: version.ContractName, Version: version.Contract, Implementation: implementation{version.Name, version.Version},
 		DesktopAPI: 1, Runtimes: events.Runtimes(), SessionBackends: events.Backends(), LaunchOptions: []string{"yolo"},
-		Remote: []string{}, Features: []string{"retire-home", "session-start", "session-upload", "operations"}, OperationsAPI: events.OperationsAPI,
+		Remote: []string{}, Features: []string{"retire-home", "session-start", "session-upload", "operations", "schedule", "trigger"}, ScheduleAPI: 1, OperationsAPI: events.OperationsAPI,
 	})
 }

@@ -144,7 +144,7 @@ func observe(out proc.Result, err error) (seen events.Observed, started bool) {
 	case exited:
 		status, _, _ := strings.Cut(strings.TrimPrefix(exit.Error(), "signal: "), ":")
 		seen.Signal = events.Optional(signalName(status))
-	case errors.Is(err, proc.ErrTimeout), errors.Is(err, proc.ErrOutput):
+	case errors.Is(err, proc.ErrTimeout), errors.Is(err, proc.ErrOutput), errors.Is(err, context.Canceled):
 		seen.Signal = "SIGKILL"
 	default:
 		return seen, false

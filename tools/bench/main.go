@@ -91,7 +91,11 @@ func run(program string, rounds int, only string) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "WORK\tOATS\tAGAINST\t\tMORE\tTARGET")
 	var missed error
-	for _, s := range scenarios() {
+	all := scenarios()
+	if only != "" {
+		all = append(all, slowScenarios()...)
+	}
+	for _, s := range all {
 		if !selected.MatchString(s.name) {
 			continue
 		}

@@ -23,6 +23,9 @@ func scenarios() []scenario {
 	}, sessionScenarios()...)
 }
 
+// slowScenarios wait for the real clock, and run only when -run names them.
+func slowScenarios() []scenario { return []scenario{{"schedule", schedule}} }
+
 // bareWorktree adds a worktree with git alone, beside the homes.
 func (b *bench) bareWorktree(name string) (path string, took time.Duration) {
 	path = filepath.Join(b.Dir, "trees", name)

@@ -14,6 +14,9 @@ import (
 // fingerprint sums up files by their metadata, without reading them. Any
 // write changes a file's change time, so it can only err towards saving.
 // No files give "". It also returns the directories that have a .git.
+//
+// It skips what it comes to, but not a path that it is given below that. So an
+// untracked file among tracked ones is never disposable, whatever a config says.
 func fingerprint(top string, paths, skip []string) (digest string, nested []string, err error) {
 	sum, count := sha256.New(), 0
 	for _, path := range paths {
@@ -22,7 +25,7 @@ func fingerprint(top string, paths, skip []string) (digest string, nested []stri
 				return err
 			}
 			rel, _ := filepath.Rel(top, file)
-			if slices.ContainsFunc(skip, func(s string) bool { return files.Within(s, rel) }) {
+			if slices.ContainsFunc(skip, func(s string) bool { return filepath.Clean(s) == rel }) {
 				if entry.IsDir() {
 					return fs.SkipDir
 				}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -15,9 +16,9 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
-// status returns whether tracked files differ, and the untracked and ignored
-// paths. Its options override each setting that could hide something.
-func status(ctx context.Context, g git.Git, tree git.Tree) (changed bool, loose []string, err error) {
+// status returns whether tracked files differ, the untracked paths, and the
+// ignored ones that are not disposable. Its options override each setting that could hide something.
+func status(ctx context.Context, g git.Git, tree git.Tree, disposable []string) (changed bool, loose []string, err error) {
 	out, err := g.On(tree.GitDir, tree.Top).Config("core.fsmonitor=false").Result(ctx,
 		"status", "--porcelain", "-z", "--untracked-files=normal", "--ignored=matching", "--ignore-submodules=dirty", "--no-renames")
 	// Git only warns of a directory that it cannot read. One of its own files that it cannot access hides nothing.
@@ -27,9 +28,11 @@ func status(ctx context.Context, g git.Git, tree git.Tree) (changed bool, loose 
 		}
 	}
 	for _, entry := range git.Fields(string(out.Stdout), 0) {
-		if entry[0] == '?' || entry[0] == '!' {
-			loose = append(loose, entry[3:])
-		} else {
+		switch path := strings.TrimSuffix(entry[3:], "/"); {
+		case entry[0] == '!' && slices.ContainsFunc(disposable, func(dir string) bool { return files.Within(dir, path) }):
+		case entry[0] == '!' || entry[0] == '?':
+			loose = append(loose, path)
+		default:
 			changed = true
 		}
 	}
@@ -41,7 +44,7 @@ func (f *Findings) inTree(ctx context.Context, g git.Git, tree git.Tree, disposa
 	var hidden Findings
 	var side errgroup.Group
 	side.Go(func() error { return hidden.pastStatus(ctx, g, tree) })
-	changed, loose, err := status(ctx, g, tree)
+	changed, loose, err := status(ctx, g, tree, disposable)
 	now, nested, printErr := fingerprint(tree.Top, loose, disposable)
 	err = errors.Join(err, printErr, side.Wait())
 	f.noteWorktrees(nested)

@@ -82,7 +82,7 @@ func Take(ctx context.Context, g git.Git, s Subject, foreignCode bool) (*Baselin
 		return &b, nil
 	}
 	// What cannot be read now is simply not known to be generated.
-	_, loose, _ := status(ctx, g, *s.Tree)
+	_, loose, _ := status(ctx, g, *s.Tree, s.Disposable)
 	b.Generated, _, _ = fingerprint(s.Tree.Top, loose, s.Disposable)
 	return &b, nil
 }
