@@ -45,6 +45,8 @@ func (a *attempt) judge(out proc.Result, err error) {
 		a.unconfirmed(events.CodeOperationResult, seen, "did not print exactly one JSON envelope")
 	case !*answer.OK:
 		a.refused(cmp.Or(answer.Error, &events.Error{}), seen)
+	case answer.Error != nil:
+		a.unconfirmed(events.CodeOperationResult, seen, "reported success together with an error")
 	case err != nil:
 		a.unconfirmed(events.CodeOperationResult, seen, fmt.Sprintf("reported success, but ended with %v", err))
 	default:
