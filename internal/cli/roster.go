@@ -133,8 +133,10 @@ func (n *node) concern() string {
 	case n.Retired:
 	case n.RuntimeError != "":
 		return fmt.Sprintf("%s; see `%s`", n.RuntimeError, logs)
-	case n.RuntimeState == events.StateNeedsInput, n.RuntimeState == events.StateError, n.ExitCode != nil && *n.ExitCode != 0:
-		return fmt.Sprintf("%s; see `%s`", n.state().text, logs)
+	case n.RuntimeState == events.StateNeedsInput, n.RuntimeState == events.StateError, n.ExitCode != nil && *n.ExitCode != 0, n.StateReason != "" && n.RuntimeState == events.StateStarting:
+		return fmt.Sprintf("%s; see `%s`", strings.TrimSuffix(n.state().text+": "+n.StateReason, ": "), logs)
+	case n.Held != "" && n.RuntimeState != events.StateWorking && n.RuntimeState != events.StateStarting:
+		return "messages: " + queued(events.Queue{Queued: n.Queued, Held: n.Held})
 	}
 	return ""
 }

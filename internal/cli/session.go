@@ -15,10 +15,10 @@ import (
 
 func (a *app) sessionCommands() []*cobra.Command {
 	session := &cobra.Command{Use: "session", Short: "Inspect, start, stop and send to an instance's session"}
-	return []*cobra.Command{a.attachCommand(), a.logsCommand(), group(session,
+	return append([]*cobra.Command{a.attachCommand(), a.logsCommand(), group(session,
 		a.attachCommand(), a.sessionInspectCommand(), a.sessionRefCommand(), a.sessionInputCommand(),
 		a.sessionStartCommand(), a.sessionStopCommand(), a.sessionRestartCommand(), a.uploadCommand(), a.receiveCommand(),
-	)}
+	)}, a.messageCommands()...)
 }
 
 // onSession completes a command that selects a session by name, by --home or by reference.
@@ -71,7 +71,7 @@ func (a *app) sessionInspectCommand() *cobra.Command {
 
 func (a *app) printSession(s events.SessionInfo) {
 	a.out.line("%s: %s", strong(s.Instance), sessionState(s.Session))
-	facts := []string{"home", s.Home, "backend", s.Backend, "problem", s.Error, "reference", s.Reference}
+	facts := []string{"home", s.Home, "backend", s.Backend, "problem", s.Error, "why", s.Reason, "messages", queued(s.Queue), "conversation", s.Conversation, "reference", s.Reference}
 	if t := s.Terminal; t != nil {
 		facts = append(facts, "process", fmt.Sprint(s.PID), "occupant", t.Occupant, "size", fmt.Sprintf("%dx%d", t.Size.Columns, t.Size.Rows),
 			"viewers", fmt.Sprint(t.Viewers), "controller", cmp.Or(t.Controller, &events.Controller{Name: "nobody"}).Name)
@@ -140,8 +140,9 @@ func (a *app) sessionRestartCommand() *cobra.Command {
 
 func (a *app) starts(command events.Command[events.SessionStartRequest, events.SessionStarted], cmd *cobra.Command) *cobra.Command {
 	model := cmd.Flags().String("model", "", "use this `model` from now on")
+	fresh := cmd.Flags().Bool("fresh", false, "begin a new conversation with the task, and do not resume the last")
 	return a.onInstance(cmd, func(ctx context.Context, t events.Target) error {
-		return report(a, a.printStarted)(do(ctx, a, command, events.SessionStartRequest{Target: t, Model: *model}))
+		return report(a, a.printStarted)(do(ctx, a, command, events.SessionStartRequest{Target: t, Model: *model, Fresh: *fresh}))
 	})
 }
 
@@ -151,7 +152,7 @@ func (a *app) printStarted(r events.SessionStarted) {
 	name := func(c events.PendingCommand) string {
 		return strings.TrimSpace(c.Command + " " + c.ID + " " + string(c.Status))
 	}
-	a.out.facts("model", text(r.Model), "settled", join(r.Settled, name), "still in flight", join(r.InFlight, name), "attach", shell.Join("oats", "attach", r.Instance))
+	a.out.facts("conversation", map[bool]string{true: "resumed", false: "new"}[r.Resumed], "model", text(r.Model), "settled", join(r.Settled, name), "still in flight", join(r.InFlight, name), "attach", shell.Join("oats", "attach", r.Instance))
 }
 
 func (a *app) sessionStopCommand() *cobra.Command {

@@ -11,6 +11,7 @@ import (
 
 func (a *app) trustCommand() *cobra.Command {
 	var req events.TrustRequest
+	harness := new(string)
 	cmd := &cobra.Command{
 		Use:   "trust [ITEM...]",
 		Short: "Approve what a workspace's files ask to run",
@@ -20,6 +21,7 @@ func (a *app) trustCommand() *cobra.Command {
 		Example: `  oats trust
   oats trust acme.notes runtime:aider
   oats trust --all
+  oats trust --harness claude
   oats trust --revoke yolo`,
 		ValidArgsFunction: func(cmd *cobra.Command, _ []string, _ string) (ids []string, _ cobra.ShellCompDirective) {
 			place, _ := a.place()
@@ -33,6 +35,9 @@ func (a *app) trustCommand() *cobra.Command {
 			if req.Place, err = a.place(); err != nil {
 				return err
 			}
+			if *harness != "" {
+				args = append(args, events.HarnessConsent+*harness)
+			}
 			if req.IDs = args; len(args) == 0 && !req.All && !req.Revoke {
 				return a.listTrust(cmd.Context(), req.Place)
 			}
@@ -41,6 +46,7 @@ func (a *app) trustCommand() *cobra.Command {
 	}
 	a.changes(cmd).Flags().BoolVar(&req.All, "all", false, "every item that applies here")
 	cmd.Flags().BoolVar(&req.AllCapabilities, "all-capabilities", false, "name packages, and approve every capability in them")
+	cmd.Flags().StringVar(harness, "harness", "", "let this `harness` start in the workspace's homes without its first-run dialog")
 	cmd.Flags().BoolVar(&req.Revoke, "revoke", false, "withdraw the approval")
 	return cmd
 }

@@ -15,7 +15,7 @@ import (
 // settings are each harness's own, below HOME. {URL} is the server's URL.
 func settings() map[string]string {
 	const provider = `{"providers": {"mock": {"baseUrl": "{URL}/v1", "api": "openai-completions", "apiKey": "dummy",
-  "models": [{"id": "m1", "contextWindow": 1000000, "maxTokens": 4096}]}}}`
+  "models": [{"id": "m1", "contextWindow": 1000000, "maxTokens": 4096}, {"id": "m2", "contextWindow": 1000000, "maxTokens": 4096}]}}}`
 	return map[string]string{
 		".pi/agent/models.json":   provider,
 		".pi/agent/settings.json": `{"defaultProvider": "mock", "defaultModel": "m1", "compaction": {"keepRecentTokens": 1}}`,
@@ -48,7 +48,7 @@ stream_max_retries = 0
 }
 
 // Install puts the real harnesses, which `make test-harness` keeps in dir, on
-// a sandbox's PATH, with m as their default model. They try other hosts too,
+// a sandbox's PATH, with m1 of m as their default model. They try other hosts too,
 // so it refuses unless loopback is the only network there is.
 func (m *Model) Install(box *sandbox.Sandbox, dir string) error {
 	interfaces, err := net.Interfaces()

@@ -67,6 +67,8 @@ type Reply struct {
 	Fail int
 	// Hang answers nothing, until the harness hangs up.
 	Hang bool
+	// Full tells pi and omp that the context window is used up, which makes them compact.
+	Full bool
 }
 
 // Script chooses a reply. It must go by the request's content, since harnesses repeat requests.
@@ -79,11 +81,12 @@ type Script func(Request) Reply
 //	MODEL say TEXT
 //	MODEL fail STATUS
 //	MODEL hang
+//	MODEL fill
 //
 // Without one, it reads TASK.md if it was told to, and otherwise says "Done.".
 func Obey(r Request) Reply {
 	text := r.Unanswered()
-	found := regexp.MustCompile(`MODEL (run|escalate|say|fail|hang) ?(.*)`).FindAllStringSubmatch(text, -1)
+	found := regexp.MustCompile(`MODEL (run|escalate|say|fail|hang|fill) ?(.*)`).FindAllStringSubmatch(text, -1)
 	if len(found) == 0 && strings.Contains(text, "Read TASK.md in the current directory") {
 		return Reply{Run: "cat TASK.md"}
 	} else if len(found) == 0 {
@@ -97,6 +100,8 @@ func Obey(r Request) Reply {
 		return Reply{Fail: max(status, http.StatusBadRequest)}
 	case "hang":
 		return Reply{Hang: true}
+	case "fill":
+		return Reply{Say: "Full.", Full: true}
 	default:
 		return Reply{Say: rest}
 	}

@@ -83,10 +83,14 @@ func completions(w io.Writer, id, model string, reply Reply) {
 		call := object{"name": "bash", "arguments": encode(object{"command": reply.Run})}
 		delta, finish = object{"role": Assistant, "tool_calls": []object{{"index": 0, "id": "call_" + id, "type": "function", "function": call}}}, "tool_calls"
 	}
+	used := 10
+	if reply.Full {
+		used = 995000
+	}
 	for _, choice := range []object{{"index": 0, "delta": delta}, {"index": 0, "delta": object{}, "finish_reason": finish}} {
 		fmt.Fprintf(w, "data: %s\n\n", encode(object{
 			"id": id, "object": "chat.completion.chunk", "model": model, "choices": []object{choice},
-			"usage": object{"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11},
+			"usage": object{"prompt_tokens": used, "completion_tokens": 1, "total_tokens": used + 1},
 		}))
 	}
 	fmt.Fprintf(w, "data: [DONE]\n\n")

@@ -82,12 +82,16 @@ type SessionStartRequest struct {
 	Target
 	// Model replaces the recorded one from now on.
 	Model string `json:"model,omitempty"`
+	// Fresh begins a new conversation, with the task, where the recorded one would be resumed.
+	Fresh bool `json:"fresh,omitempty"`
 }
 
 // SessionStarted describes a new execution.
 type SessionStarted struct {
 	SessionInfo
 	Model *string `json:"model"`
+	// Resumed says that it goes on with the recorded conversation.
+	Resumed bool `json:"resumed"`
 	// Settled and InFlight list the commands about the instance that a restart
 	// found under way: those that it saw end, and those that it did not.
 	Settled  []PendingCommand `json:"settled,omitempty"`
@@ -126,7 +130,10 @@ type InputResult struct {
 // SignalRequest reports what a running harness is doing.
 type SignalRequest struct {
 	SessionTarget
-	State SessionState `json:"state"`
+	State  SessionState `json:"state"`
+	Reason string       `json:"reason,omitempty"`
+	// Clear takes back an earlier needs-input.
+	Clear bool `json:"clear,omitempty"`
 }
 
 // UploadRequest has a file stored in a home. Its content is asked for on [Host.UploadSource].

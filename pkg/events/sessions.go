@@ -36,10 +36,11 @@ const (
 	RuntimePi     = "pi"
 	RuntimeClaude = "claude"
 	RuntimeCodex  = "codex"
+	RuntimeOMP    = "omp"
 )
 
 // Runtimes lists the built-in runtimes in the order in which `oats run` tries them.
-func Runtimes() []string { return []string{RuntimePi, RuntimeClaude, RuntimeCodex} }
+func Runtimes() []string { return []string{RuntimePi, RuntimeClaude, RuntimeCodex, RuntimeOMP} }
 
 // Session is the state of an instance's harness.
 type Session struct {
@@ -48,6 +49,11 @@ type Session struct {
 	State   SessionState `json:"state"`
 	Running bool         `json:"running"`
 	PID     int          `json:"pid,omitempty"`
+	// Reason says what it waits for, or what went wrong with its provider.
+	Reason string `json:"reason,omitempty"`
+	// Conversation is the harness's own id for its session, and Transcript its file.
+	Conversation string `json:"conversation,omitempty"`
+	Transcript   string `json:"transcript,omitempty"`
 	// ExitCode is 128 plus the signal's number when a signal ended it. It is
 	// absent when nobody saw the exit, as after a reboot.
 	ExitCode *int   `json:"exitCode,omitempty"`
@@ -58,6 +64,13 @@ type Session struct {
 	StartedAt time.Time `json:"startedAt,omitzero"`
 	EndedAt   time.Time `json:"endedAt,omitzero"`
 	Pane
+	Queue
+}
+
+// Queue counts the messages that an agent has yet to take in. Held says why the first is not submitted.
+type Queue struct {
+	Queued int    `json:"queued,omitempty"`
+	Held   string `json:"held,omitempty"`
 }
 
 // Pane is where a backend other than pty shows a session.
@@ -83,6 +96,8 @@ type HerdrTarget struct {
 type Runtime struct {
 	Name    string   `json:"name"`
 	Command []string `json:"command,omitempty"`
+	// Consent is set when `oats trust --harness` holds for it.
+	Consent bool `json:"consent,omitempty"`
 }
 
 // HarnessSearch asks which of the runtimes are on the PATH of Env.
@@ -110,6 +125,11 @@ type LaunchSpec struct {
 	Model   string  `json:"model,omitempty"`
 	Yolo    bool    `json:"yolo,omitempty"`
 	Backend string  `json:"backend,omitempty"`
+	// NoYolo is set when yolo was turned off, and not just left unsaid.
+	NoYolo bool `json:"noYolo,omitempty"`
+	// Fresh begins a new conversation. Nudge is queued for the agent.
+	Fresh bool   `json:"fresh,omitempty"`
+	Nudge string `json:"nudge,omitempty"`
 	// HerdrSocket, if set, is that of the Herdr server to use.
 	HerdrSocket string `json:"herdrSocket,omitempty"`
 	// Env is the caller's whole environment, which the allow-list filters.
@@ -128,12 +148,17 @@ type Launch struct {
 	ChosenModel string   `json:"chosenModel,omitempty"`
 	Passed      []string `json:"passedEnv"`
 	Withheld    []string `json:"withheldEnv"`
+	// Earlier is the recorded conversation, and Resumes says that the launch goes on with it.
+	Earlier string `json:"earlier,omitempty"`
+	Resumes bool   `json:"resumes,omitempty"`
 }
 
 // SessionRef identifies an instance's session.
 type SessionRef struct {
 	Ref
 	Backend string `json:"backend,omitempty"`
+	// Retiring is set from the start of a retire on.
+	Retiring bool `json:"retiring,omitempty"`
 	// Foreign is set for a session that OATS for Node launched.
 	Foreign *ForeignSession `json:"foreign,omitempty"`
 }

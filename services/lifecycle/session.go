@@ -19,10 +19,15 @@ func (l *lifecycle) registerSession() {
 	service.Answer(l.Service, events.Locate, l.locate)
 	service.Answer(l.Service, events.FindSession, func(ctx context.Context, _ *service.Call, t events.Target) (events.SessionRef, error) {
 		rec, err := l.find(ctx, t)
-		return rec.session(), err
+		ref := rec.session()
+		ref.Retiring = rec.Retired || rec.Quarantine != nil || l.registry.busy(rec.Home) == retiring
+		return ref, err
 	})
 	service.Handle(l.Service, events.SessionStart, l.startHandler(false))
 	service.Handle(l.Service, events.SessionRestart, l.startHandler(true))
+	service.Handle(l.Service, events.AfterCompaction, service.Handler[events.Compacted, events.None]{
+		Run: l.compacted, Recover: l.recoverCompacted, KeepKey: true, Key: func(fact events.Compacted) string { return "compacted " + fact.Home },
+	})
 	service.Handle(l.Service, events.SessionStop, service.Handler[events.Target, events.SessionInfo]{Run: l.stop, Recover: l.recoverStop})
 }
 

@@ -28,6 +28,10 @@ type start struct {
 	restart bool
 	spec    events.LaunchSpec
 	Result  events.SessionStarted `json:"result"`
+	// Earlier is the recorded conversation. Hooked is set once the resume hooks have begun, and Nudge is what they said.
+	Earlier string `json:"earlier,omitempty"`
+	Hooked  bool   `json:"hooked,omitempty"`
+	Nudge   string `json:"nudge,omitempty"`
 }
 
 // steps lists a start. All that can refuse it comes before a restart stops
@@ -36,6 +40,7 @@ func (s *start) steps() []step {
 	return []step{
 		{name: "prepare", do: s.prepare},
 		{name: "stop session", do: s.stopPredecessor, skip: !s.restart},
+		{name: "resume hooks", do: s.runResumeHooks, skip: len(s.Rec.hooks(events.HookResume)) == 0},
 		{name: "launch", do: s.launch},
 	}
 }
@@ -158,13 +163,18 @@ func (s *start) prepare(ctx context.Context) error {
 		s.warn("it starts without yolo, which is not approved; `oats trust` lists what is not")
 	}
 	if rec.Foreign {
-		s.warn("OATS for Node made it, so it starts without what spawn hooks added to its launch")
+		s.warn("OATS for Node made it, so it starts a new conversation, without what spawn hooks added to its launch")
 	}
+	plan.Runtime.Consent = s.consent(ctx, rec.Root, rec.Runtime)
 	s.spec = events.LaunchSpec{
 		Ref: rec.ref(), ID: s.call.ID, Root: rec.Root, Runtime: plan.Runtime, Model: cmp.Or(s.req.Model, rec.Model), Yolo: yolo,
 		Backend: rec.Backend, HerdrSocket: rec.herdrSocket(), Env: s.callerEnv, InheritEnv: plan.InheritEnv, Again: true,
+		NoYolo: rec.Yolo != nil && !yolo, Fresh: s.req.Fresh,
 	}
 	launch, err := client.Ask(ctx, s.Client, events.PrepareLaunch, s.spec)
+	if !s.Hooked {
+		s.Earlier, s.Result.Resumed = launch.Earlier, launch.Resumes
+	}
 	rec.Command, rec.Model, s.spec.Model = shell.Join(launch.Argv...), launch.ChosenModel, launch.ChosenModel
 	return err
 }
@@ -178,6 +188,7 @@ func (s *start) stopPredecessor(ctx context.Context) error {
 }
 
 func (s *start) launch(ctx context.Context) error {
+	s.spec.Nudge = s.Nudge
 	session, err := client.Ask(ctx, s.Client, events.StartSession, s.spec)
 	if err != nil {
 		return err

@@ -43,6 +43,7 @@ func (s *spawn) check(ctx context.Context, mayCreate bool) (err error) {
 	if err := s.chooseHerdr(); err != nil {
 		return err
 	}
+	s.plan.Runtime.Consent = s.consent(ctx, s.plan.Root, s.plan.Runtime.Name)
 	var side errgroup.Group
 	spec := s.launchSpec(record{Root: s.plan.Root})
 	side.Go(func() error {
@@ -240,5 +241,6 @@ func (s *spawn) launchSpec(rec record) events.LaunchSpec {
 	return events.LaunchSpec{
 		Ref: rec.ref(), ID: s.call.ID, Root: rec.Root, Runtime: s.plan.Runtime, Model: cmp.Or(rec.Model, s.plan.Model), Yolo: s.plan.Yolo != nil && *s.plan.Yolo,
 		Backend: s.plan.Backend, HerdrSocket: s.draft.herdrSocket(), Env: s.callerEnv, InheritEnv: s.plan.InheritEnv, HookArgs: s.hookArgs, HookEnv: s.hookEnv,
+		NoYolo: s.plan.Yolo != nil && !*s.plan.Yolo,
 	}
 }

@@ -58,6 +58,7 @@ func (l *lifecycle) describe(ctx context.Context, recs []record) ([]events.Insta
 		s := events.InstanceStatus{
 			Instance: rec.Instance, Problem: rec.Unidentified, Busy: l.registry.busy(rec.Home),
 			RuntimeState: session.State, RuntimeError: session.Error, ExitCode: session.ExitCode, Signal: session.Signal,
+			StateReason: session.Reason, Queued: session.Queued, Held: session.Held,
 			RetirePending: rec.Pending, RollbackIncomplete: rec.Quarantine, Retired: rec.Retired,
 		}
 		if session.Running {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"oats.example/oats/internal/git"
+	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/pkg/client"
@@ -14,11 +16,32 @@ import (
 )
 
 func (r *resolver) listTrust(ctx context.Context, _ *service.Call, place events.Place) ([]events.TrustItem, error) {
-	sv, err := r.survey(ctx, place)
+	sv, err := r.surveyWithConsents(ctx, place, nil)
 	if err != nil {
 		return nil, err
 	}
 	return sv.items, nil
+}
+
+// surveyWithConsents adds the items of `oats trust --harness`, which hold for a workspace.
+func (r *resolver) surveyWithConsents(ctx context.Context, place events.Place, ids []string) (*survey, error) {
+	sv, err := r.survey(ctx, place)
+	if err != nil {
+		return nil, err
+	}
+	approvals, err := r.trust.Load()
+	if err != nil {
+		return nil, err
+	}
+	workspace := sv.here.context
+	if sv.root != "" {
+		workspace = layout.Workspace(sv.root)
+	} else if tree, found := git.Find(workspace); found {
+		workspace = tree.Top
+	}
+	consents, err := approvals.Consents(workspace, ids)
+	sv.items = append(sv.items, consents...)
+	return sv, err
 }
 
 func (r *resolver) approve(ctx context.Context, call *service.Call, req events.TrustRequest) (events.TrustResult, error) {
@@ -26,7 +49,7 @@ func (r *resolver) approve(ctx context.Context, call *service.Call, req events.T
 	if req.All == (len(req.IDs) > 0) {
 		return result, events.Errorf(events.CodeBadArgs, "name the items, or give --all").WithRemedy("`oats trust` lists them")
 	}
-	sv, err := r.survey(ctx, req.Place)
+	sv, err := r.surveyWithConsents(ctx, req.Place, req.IDs)
 	if err == nil && req.AllCapabilities {
 		req.IDs, err = capabilitiesOf(req.Dir, req.IDs)
 	}

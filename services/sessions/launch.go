@@ -71,15 +71,15 @@ func (ss *sessions) pane(spec events.LaunchSpec) (backend.Backend, backend.Reque
 	return herdr.Server(spec.HerdrSocket), r
 }
 
-func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch events.Launch, env environ.Env, err error) {
+func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch events.Launch, held holder.Launch, err error) {
 	b, pane := ss.pane(spec)
 	if err := b.Check(pane); err != nil {
-		return launch, nil, err
+		return launch, held, err
 	}
 	if spec.Again {
 		hooked, err := stored.Load[events.HookedLaunch](ss.dirOf(spec.Home).File(hookedFile))
 		if err != nil && !files.Missing(err) {
-			return launch, nil, err
+			return launch, held, err
 		}
 		spec.HookArgs, spec.HookEnv = hooked.Args, hooked.Env
 	}
@@ -88,10 +88,10 @@ func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch e
 	path, found := env.LookPath(argv[0])
 	switch {
 	case !found && filepath.IsAbs(argv[0]):
-		return launch, nil, events.Errorf(events.CodeNoHarness, "the runtime %s runs %s, which is not an executable file", spec.Runtime.Name, argv[0]).
+		return launch, held, events.Errorf(events.CodeNoHarness, "the runtime %s runs %s, which is not an executable file", spec.Runtime.Name, argv[0]).
 			WithRemedy("correct its path, or run `chmod +x` on it")
 	case !found:
-		return launch, nil, events.Errorf(events.CodeNoHarness, "%s is not on the PATH", argv[0]).
+		return launch, held, events.Errorf(events.CodeNoHarness, "%s is not on the PATH", argv[0]).
 			WithRemedy("install it%s, or choose another harness with --runtime", strings.TrimSuffix(" with `"+adapter.Install+"`", " with ``"))
 	}
 	argv[0] = path
@@ -99,9 +99,13 @@ func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch e
 		launch.ChosenModel = adapter.Model(ctx, argv, env, preferences)
 	}
 	env = env.With(spec.HookEnv).With(ss.identity(spec, env, launch.ChosenModel))
-	launch.Argv, launch.Passed = append(argv, adapter.Args(spec, launch.ChosenModel)...), env.Names()
+	if held, err = ss.converse(spec, adapter, &launch); err != nil {
+		return launch, held, err
+	}
+	held.Argv, held.Env = append(argv, held.Argv...), env
+	launch.Argv, launch.Passed = held.Argv, env.Names()
 	launch.Withheld = slices.DeleteFunc(withheld, func(name string) bool { return slices.Contains(launch.Passed, name) })
-	return launch, env, nil
+	return launch, held, nil
 }
 
 func (ss *sessions) identity(spec events.LaunchSpec, env environ.Env, model string) map[string]string {
@@ -110,8 +114,8 @@ func (ss *sessions) identity(spec events.LaunchSpec, env environ.Env, model stri
 	identity := map[string]string{
 		"OATS_INSTANCE": spec.Instance, "OATS_INSTANCE_HOME": spec.Home, "PI_AGENT_INSTANCE": spec.Instance, "PI_AGENT_HOME": spec.Home,
 		"OATS_TASK_FILE": filepath.Join(spec.Home, layout.Task), statedir.Variable: string(ss.Dir), environ.SessionMark: ss.mark(spec),
-		"PATH": strings.Join(append([]string{filepath.Join(spec.Home, layout.Bin)}, path...), ":"),
-		"PWD":  spec.Home, "TERM": "xterm-256color",
+		"PATH":         strings.Join(append([]string{filepath.Join(spec.Home, layout.Bin)}, path...), ":"),
+		"OATS_RUNTIME": spec.Runtime.Name, events.SignalSocket: ss.dirOf(spec.Home).Socket(), "PWD": spec.Home, "TERM": "xterm-256color",
 	}
 	if model != "" {
 		identity["OATS_MODEL"] = model
@@ -154,7 +158,7 @@ func (ss *sessions) ensureHolder(ctx context.Context, home, launchID string) (*s
 			return nil, err
 		}
 		<-s.gone
-		if err := dir.Clear(hookedFile); err != nil {
+		if err := dir.Clear(hookedFile, holder.HistoryFile, outboxDir); err != nil {
 			return nil, err
 		}
 	}
@@ -171,7 +175,7 @@ func (ss *sessions) ensureHolder(ctx context.Context, home, launchID string) (*s
 
 // start launches the harness. A repeat with the same id launches nothing.
 func (ss *sessions) start(ctx context.Context, _ *service.Call, spec events.LaunchSpec) (events.Session, error) {
-	launch, env, err := ss.build(ctx, spec)
+	_, launch, err := ss.build(ctx, spec)
 	if err != nil {
 		return events.Session{}, err
 	}
@@ -183,15 +187,18 @@ func (ss *sessions) start(ctx context.Context, _ *service.Call, spec events.Laun
 		return events.Session{}, err
 	}
 	if s.asked.CompareAndSwap(false, true) {
-		record := holder.Record{Ref: spec.Ref, Session: events.Session{ID: spec.ID}, Backend: cmp.Or(spec.Backend, events.BackendPTY), Mark: ss.mark(spec)}
+		launch.Record = holder.Record{Ref: spec.Ref, Session: events.Session{ID: spec.ID}, Backend: cmp.Or(spec.Backend, events.BackendPTY), Mark: ss.mark(spec)}
 		// The pane comes first, so that no harness runs without one.
 		b, pane := ss.pane(spec)
-		if record.Session.Pane, err = b.Open(ctx, pane); err != nil {
+		if err = ss.precede(ctx, spec, launch); err == nil {
+			launch.Session.Pane, err = b.Open(ctx, pane)
+		}
+		if err != nil {
 			_ = s.conn.Abandon()
 			<-s.gone
 			return events.Session{}, err
 		}
-		_ = s.conn.Launch(holder.Launch{Record: record, Argv: launch.Argv, Env: env}) // If the holder is gone, what follows says so.
+		_ = s.conn.Launch(launch) // If the holder is gone, what follows says so.
 	}
 	<-s.known
 	state := s.state()

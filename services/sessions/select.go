@@ -72,7 +72,8 @@ func (ss *sessions) chooseRunning(ctx context.Context, t events.SessionTarget) (
 func (ss *sessions) describe(s selected, reply *holder.Reply) events.SessionInfo {
 	info := events.SessionInfo{Ref: s.Ref, Backend: s.Backend, Session: s.Session}
 	if reply != nil {
-		if info.Session = reply.Session; info.Running {
+		info.Session = reply.Session
+		if info.Queue = s.Session.Queue; info.Running {
 			info.Reference, info.Terminal = ss.Client.Host().Reference(s.Ref, info.ID), &reply.Terminal
 		}
 	}
@@ -100,18 +101,22 @@ func (ss *sessions) inspect(ctx context.Context, _ *service.Call, t events.Sessi
 // signal takes a harness's word, or that of a program that speaks for it, on what it is doing.
 func (ss *sessions) signal(ctx context.Context, call *service.Call, req events.SignalRequest) (events.SessionInfo, error) {
 	states := []string{string(events.StateStarting), string(events.StateWorking), string(events.StateIdle), string(events.StateNeedsInput), string(events.StateError)}
-	if !slices.Contains(states, string(req.State)) {
+	if !req.Clear && !slices.Contains(states, string(req.State)) {
 		return events.SessionInfo{}, events.Errorf(events.CodeBadArgs, "a running session cannot be %q", req.State).WithRemedy("%s", suggest.OneOf(string(req.State), states))
 	}
 	s, err := ss.chooseRunning(ctx, req.SessionTarget)
 	if call.About(s.Ref); err != nil {
 		return events.SessionInfo{}, err
 	}
-	reply, err := holder.Signal(ss.dirOf(s.Home), s.execution(), req.State)
+	declaration := holder.Declaration{State: req.State, Reason: req.Reason}
+	if req.Clear {
+		declaration = holder.Declaration{}
+	}
+	reply, err := holder.Declare(ss.dirOf(s.Home), s.execution(), declaration)
 	if err != nil {
 		return events.SessionInfo{}, unavailable(err)
 	}
-	return ss.describe(s, &reply), call.Emit(ctx, events.SessionChanged{Ref: s.Ref, Session: reply.Session})
+	return ss.describe(s, &reply), nil
 }
 
 func unavailable(err error) error {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"reflect"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,7 +49,13 @@ func (ss *sessions) follow(ctx context.Context, dir holder.Dir, conn *holder.Con
 		if report.Swept {
 			swept()
 		}
-		ss.announce(ctx, dir, report.Record, adopted)
+		if before.Session.ID == "" || before.Changes != report.Changes || !report.Session.Running {
+			ss.announce(ctx, dir, report.Record, adopted)
+		}
+		if report.Compactions != before.Compactions || !report.Session.Running && report.Session.ID != "" {
+			ss.announceCompactions(ctx, dir, report.Record)
+		}
+		ss.outboxOf(dir).rouse()
 	}
 	go func() {
 		defer close(s.gone)
@@ -89,7 +97,7 @@ func (ss *sessions) afterHolder(dir holder.Dir, last holder.Report) holder.Repor
 	}
 	if last.Swept = true; last.Session.Running {
 		last.Session.State, last.Session.Running, last.Session.EndedAt = events.StateStopped, false, time.Now().UTC()
-		last.Session.Error = "its terminal was lost, as in a reboot"
+		last.Session.Reason, last.Session.Error = "", "its terminal was lost, as in a reboot"
 	}
 	if err := dir.Save(last.Record); err != nil {
 		ss.Log.Warn("cannot record the end of a session", zap.Error(err))
@@ -97,17 +105,17 @@ func (ss *sessions) afterHolder(dir holder.Dir, last holder.Report) holder.Repor
 	return last
 }
 
-// announce publishes what has not been yet. An empty file marks each fact, so
-// that one which happened while no daemon ran is published once.
+// announce publishes what has not been yet. A file marks how far each kind of
+// fact has got, so that one which happened while no daemon ran is published once.
 func (ss *sessions) announce(ctx context.Context, dir holder.Dir, r holder.Record, adopted bool) {
 	once := func(name string, fact events.Fact) {
-		marker := dir.File("announced." + name)
-		if r.Session.ID == "" || files.Exists(marker) {
+		marker, count := dir.File("announced."+name), strings.TrimPrefix(strconv.Itoa(r.Changes), "0")
+		if done, err := os.ReadFile(marker); r.Session.ID == "" || err == nil && string(done) == count {
 			return
 		}
-		err := ss.Emit(ctx, service.Emission{ID: events.Key(r.Mark + name), Cause: r.Session.ID, Fact: fact, MayRepeat: adopted})
+		err := ss.Emit(ctx, service.Emission{ID: events.Key(r.Mark + name + count), Cause: r.Session.ID, Fact: fact, MayRepeat: adopted})
 		if err == nil {
-			err = os.WriteFile(marker, nil, 0o600)
+			err = os.WriteFile(marker, []byte(count), 0o600)
 		}
 		if err != nil {
 			ss.Log.Warn("cannot announce a session's state", zap.String("home", r.Ref.Home), zap.Error(err))

@@ -2,16 +2,18 @@
 // knows whether it lives, joins viewers to its terminal, and stops it with
 // all its children. It also stores the files that are uploaded to a home.
 //
-// It handles the commands input, signal and upload, the queries attach, inspect
-// and output, and the calls harnesses, prepare, keep-hooked, open, start, stop,
-// list and env. It publishes oats.session.state, oats.session.control and
-// oats.session.exited.
+// It handles the commands send, interrupt, input, signal and upload, the queries
+// attach, inspect, messages and output, and the calls harnesses, prepare,
+// keep-hooked, open, start, stop, list and env. It publishes oats.message.* and
+// oats.session.state, control, compacted and exited.
 package sessions
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,18 +28,20 @@ import (
 
 type sessions struct {
 	*service.Service
+	started time.Time
 	opening turns.Turns
 	// views has each open *view as a key.
 	views sync.Map
 
 	mu sync.Mutex
 	// all is keyed by directory, which is all that is known of a session with a damaged record.
-	all map[holder.Dir]*session
+	all      map[holder.Dir]*session
+	outboxes map[holder.Dir]*outbox
 }
 
 // Register puts the sessions service's handlers on s, and adopts the sessions that are there.
 func Register(ctx context.Context, s *service.Service) error {
-	ss := &sessions{Service: s, all: map[holder.Dir]*session{}}
+	ss := &sessions{Service: s, started: time.Now(), all: map[holder.Dir]*session{}, outboxes: map[holder.Dir]*outbox{}}
 	service.Answer(s, events.FindHarnesses, findHarnesses)
 	service.Answer(s, events.PrepareLaunch, ss.prepare)
 	service.Answer(s, events.OpenSession, ss.open)
@@ -55,8 +59,15 @@ func Register(ctx context.Context, s *service.Service) error {
 	service.Handle(s, events.SessionSignal, service.Handler[events.SignalRequest, events.SessionInfo]{
 		Run: ss.signal, Key: func(req events.SignalRequest) string { return "signal " + inOrder(req.SessionTarget) },
 	})
+	service.Handle(s, events.Send, service.Handler[events.SendRequest, events.AgentMessage]{
+		Run: ss.send, Key: func(req events.SendRequest) string {
+			return "send " + inOrder(events.SessionTarget{Target: req.Target})
+		},
+	})
+	service.Handle(s, events.Interrupt, service.Handler[events.SessionTarget, events.InterruptResult]{Run: ss.interrupt})
+	service.Answer(s, events.ListMessages, ss.messages)
 	service.Handle(s, events.Upload, service.Handler[events.UploadRequest, events.UploadResult]{Run: ss.upload, Recover: ss.recoverUpload})
-	s.KeepAwake = ss.anyRunning
+	s.KeepAwake = ss.inUse
 	return ss.adopt(context.WithoutCancel(ctx))
 }
 
@@ -69,7 +80,13 @@ func (ss *sessions) adopt(ctx context.Context) error {
 	for _, name := range names {
 		dir := holder.Dir(filepath.Join(ss.Dir.Sessions(), name))
 		conn, _ := holder.Follow(dir) // Without a holder, the record tells.
-		ss.all[dir] = ss.follow(ctx, dir, conn, true)
+		s := ss.follow(ctx, dir, conn, true)
+		ss.mu.Lock()
+		ss.all[dir] = s
+		ss.mu.Unlock()
+		if files.IsDir(dir.File(outboxDir)) {
+			ss.openOutbox(ctx, dir)
+		}
 	}
 	deadline, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
@@ -94,15 +111,13 @@ func (ss *sessions) find(home string) *session {
 	return ss.all[ss.dirOf(home)]
 }
 
-func (ss *sessions) anyRunning() bool {
+// inUse reports whether any session runs, or any message waits.
+func (ss *sessions) inUse() bool {
 	ss.mu.Lock()
-	defer ss.mu.Unlock()
-	for _, s := range ss.all {
-		if s.state().Running {
-			return true
-		}
-	}
-	return false
+	all, outboxes := slices.Collect(maps.Values(ss.all)), slices.Collect(maps.Values(ss.outboxes))
+	ss.mu.Unlock()
+	return slices.ContainsFunc(all, func(s *session) bool { return s.state().Running }) ||
+		slices.ContainsFunc(outboxes, func(box *outbox) bool { return len(box.pending()) > 0 })
 }
 
 func (ss *sessions) list(ctx context.Context, _ *service.Call, refs []events.SessionRef) ([]events.Session, error) {
@@ -114,11 +129,15 @@ func (ss *sessions) list(ctx context.Context, _ *service.Call, refs []events.Ses
 	return states, nil
 }
 
-func (ss *sessions) stateOf(ctx context.Context, ref events.SessionRef, foreign foreignSessions) events.Session {
-	if s := ss.find(ref.Home); s != nil || ref.Foreign == nil {
-		return s.state()
+func (ss *sessions) stateOf(ctx context.Context, ref events.SessionRef, foreign foreignSessions) (state events.Session) {
+	queue := ss.queue(ref.Home)
+	if s := ss.find(ref.Home); ref.Foreign == nil || s != nil && s.state().State != events.StateNotLaunched {
+		state = s.state()
+	} else {
+		state = foreign.state(ctx, ref)
 	}
-	return foreign.state(ctx, ref)
+	state.Queue = queue
+	return state
 }
 
 func (ss *sessions) env(_ context.Context, _ *service.Call, ref events.Ref) ([]string, error) {
@@ -143,9 +162,11 @@ func (ss *sessions) output(_ context.Context, _ *service.Call, req events.Output
 func (ss *sessions) stop(ctx context.Context, _ *service.Call, req events.StopRequest) (events.Session, error) {
 	s := ss.find(req.Home)
 	var err error
+	foreign := req.Foreign != nil && s.state().State == events.StateNotLaunched
 	if s != nil {
 		err = s.stop(ctx)
-	} else if req.Foreign != nil {
+	}
+	if err == nil && foreign {
 		err = foreignSessions{}.stop(ctx, req.SessionRef)
 	}
 	if err != nil {
@@ -158,6 +179,8 @@ func (ss *sessions) stop(ctx context.Context, _ *service.Call, req events.StopRe
 	if s != nil {
 		<-s.gone
 	}
+	defer ss.opening.Lock(req.Home)()
+	ss.closeOutbox(ctx, ss.dirOf(req.Home))
 	ss.mu.Lock()
 	delete(ss.all, ss.dirOf(req.Home))
 	ss.mu.Unlock()

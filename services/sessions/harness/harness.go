@@ -1,18 +1,14 @@
-// Package harness knows how each agent program is started.
+// Package harness knows each agent program: how it is started and resumed,
+// and what its signals mean. It has one adapter for each in pi.go, claude.go and codex.go.
 package harness
 
 import (
 	"context"
-	"fmt"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"oats.example/oats/internal/environ"
-	"oats.example/oats/internal/layout"
-	"oats.example/oats/internal/proc"
 	"oats.example/oats/pkg/events"
 )
 
@@ -29,7 +25,42 @@ type Adapter struct {
 	// Model picks from a list of `[provider/]id[:thinking]` preferences.
 	Model func(ctx context.Context, program []string, env environ.Env, preferences []string) string
 	// Args follow the program.
-	Args func(spec events.LaunchSpec, model string) []string
+	Args func(Launch) []string
+	// Admit, if set, tells the harness to trust a home. It needs the user's consent.
+	Admit func(env environ.Env, home string) error
+	// Watch, if set, follows what the harness with a process id writes to its own files.
+	Watch func(env environ.Env, pid int) Watcher
+	// Bridged harnesses load the bridge. Hooked ones run hooks, and get messages through the terminal.
+	Bridged, Hooked bool
+	// AlwaysPrompted says that every launch has an opening prompt.
+	AlwaysPrompted bool
+	// Recalls says that Escape may put the last prompt back into the editor.
+	Recalls bool
+}
+
+// Watcher returns what a harness last wrote, and when. The zero time means no news.
+type Watcher func(Conversation) (Signal, time.Time)
+
+// Launch is what an adapter makes arguments of.
+type Launch struct {
+	events.LaunchSpec
+	ChosenModel string
+	// Resume, if set, is the conversation to go on with. Task asks for the opening prompt.
+	Resume Conversation
+	Task   bool
+	// File returns the path of a file with this content.
+	File func(name, content string) string
+}
+
+// Signals reports whether the harness tells of its state by itself.
+func (a Adapter) Signals() bool { return a.Bridged || a.Hooked }
+
+// Silence explains a launch of which nothing has been heard yet.
+func Silence(runtime string, consent bool) string {
+	if events.ConsentGrants(runtime) == "" || consent {
+		return ""
+	}
+	return "it may be at a first-run dialog; answer that in `oats attach`, or spare later launches with `oats trust --harness " + runtime + "`"
 }
 
 // For returns the adapter of a runtime. One that is not built in gets its
@@ -37,67 +68,31 @@ type Adapter struct {
 func For(runtime string) Adapter {
 	switch runtime {
 	case events.RuntimePi:
-		return Adapter{
-			Install: "npm install -g @earendil-works/pi-coding-agent",
-			Providers: strings.Fields("PI_* ANTHROPIC_* OPENAI_* AZURE_OPENAI_* GEMINI_API_KEY GOOGLE_API_KEY GOOGLE_CLOUD_* " +
-				"GOOGLE_APPLICATION_CREDENTIALS GROQ_API_KEY CEREBRAS_API_KEY XAI_API_KEY OPENROUTER_API_KEY MISTRAL_API_KEY " +
-				"DEEPSEEK_API_KEY ZAI_API_KEY MINIMAX_API_KEY KIMI_API_KEY AI_GATEWAY_API_KEY " + bedrock),
-			Model: piModel, Args: piArgs,
-		}
+		return pi()
+	case events.RuntimeOMP:
+		return omp()
 	case events.RuntimeClaude:
-		return Adapter{
-			Install: "npm install -g @anthropic-ai/claude-code",
-			Providers: strings.Fields("ANTHROPIC_* CLAUDE_* DISABLE_AUTOUPDATER DISABLE_TELEMETRY DISABLE_ERROR_REPORTING " +
-				"CLOUD_ML_REGION GOOGLE_APPLICATION_CREDENTIALS " + bedrock),
-			Model: firstOf("anthropic"), Args: claudeArgs,
-		}
+		return claude()
 	case events.RuntimeCodex:
-		return Adapter{
-			Install:   "npm install -g @openai/codex",
-			Providers: strings.Fields("OPENAI_* AZURE_OPENAI_* CODEX_*"),
-			Model:     firstOf("openai", "openai-codex"), Args: codexArgs,
-		}
+		return codex()
 	}
-	return Adapter{
-		Model: func(_ context.Context, _ []string, _ environ.Env, preferences []string) string { return preferences[0] },
-		Args:  func(spec events.LaunchSpec, _ string) []string { return spec.HookArgs },
-	}
+	return Adapter{Model: first, Args: func(l Launch) []string { return l.HookArgs }}
 }
 
 // bedrock leaves out AWS access keys, which open far more than a model. inherit-env passes them.
 const bedrock = "AWS_BEARER_TOKEN_BEDROCK AWS_PROFILE AWS_REGION"
 
-func flag(name, value string) []string {
-	if value == "" {
+func flag(name, value string) []string { return when(value != "", name, value) }
+
+func when(holds bool, args ...string) []string {
+	if !holds {
 		return nil
 	}
-	return []string{name, value}
+	return args
 }
 
-func piArgs(spec events.LaunchSpec, model string) []string {
-	return slices.Concat([]string{
-		"--no-skills", "--skill", filepath.Join(spec.Home, layout.Skills), "--no-context-files", "--no-prompt-templates",
-		"--append-system-prompt", filepath.Join(spec.Home, layout.Instructions), "--approve", "--name", spec.Instance,
-	}, flag("--model", model), []string{"@" + layout.Task}, spec.HookArgs)
-}
-
-func claudeArgs(spec events.LaunchSpec, model string) []string {
-	var yolo []string
-	if spec.Yolo {
-		yolo = []string{"--dangerously-skip-permissions"}
-	}
-	return slices.Concat(yolo, flag("--model", model), spec.HookArgs, []string{"--", opening})
-}
-
-func codexArgs(spec events.LaunchSpec, model string) []string {
-	// Without --no-daemon, later instances would run their commands in the first one's environment.
-	args := []string{"--no-daemon", "--cd", spec.Home}
-	if spec.Yolo {
-		args = append(args, "--yolo")
-	}
-	// The home is ours, made for this launch, so this launch may trust it.
-	args = append(args, "-c", fmt.Sprintf(`projects={%s={trust_level="trusted"}}`, strconv.Quote(spec.Home)))
-	return slices.Concat(args, flag("--model", model), spec.HookArgs, []string{"--", opening})
+func first(_ context.Context, _ []string, _ environ.Env, preferences []string) string {
+	return preferences[0]
 }
 
 // firstOf picks the first preference that names no provider, or one of these.
@@ -110,24 +105,6 @@ func firstOf(providers ...string) func(context.Context, []string, environ.Env, [
 		}
 		return ""
 	}
-}
-
-// piModel asks pi which of several preferences it can serve.
-func piModel(ctx context.Context, program []string, env environ.Env, preferences []string) string {
-	for i := 0; i < len(preferences) && len(preferences) > 1; i++ {
-		provider, id := split(preferences[i])
-		if provider == "" {
-			return preferences[i]
-		}
-		// If pi cannot answer, it lists nothing.
-		listed, _ := proc.Run(ctx, proc.Cmd{Argv: append(slices.Clone(program), "--list-models", id), Dir: "/", Env: env, Timeout: 15 * time.Second, Limit: 1 << 20})
-		for line := range strings.Lines(string(listed.Stdout)) {
-			if columns := strings.Fields(line); len(columns) > 1 && columns[0] == provider && columns[1] == id {
-				return preferences[i]
-			}
-		}
-	}
-	return preferences[0]
 }
 
 func split(preference string) (provider, id string) {

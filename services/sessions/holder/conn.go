@@ -30,7 +30,7 @@ func Follow(dir Dir) (*Conn, error) {
 }
 
 func dial(dir Dir) (*Conn, error) {
-	conn, err := socket.Dial(dir.socket())
+	conn, err := socket.Dial(dir.Socket())
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func Start(program string, state statedir.Dir, dir Dir) (*Conn, error) {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		return nil, events.Errorf(events.CodeSessionRunning, "another session holds this home").WithRemedy("retire that instance first")
 	}
-	listener, err := socket.Listen(dir.socket())
+	listener, err := socket.Listen(dir.Socket())
 	if err != nil {
 		return nil, err
 	}
@@ -142,9 +142,19 @@ func Inspect(dir Dir, execution string) (Reply, error) {
 	return call(dir, request{Execution: execution}, patience)
 }
 
-// Signal sets the state of a running session.
-func Signal(dir Dir, execution string, state events.SessionState) (Reply, error) {
-	return call(dir, request{Execution: execution, Signal: state}, patience)
+// Declare sets the state of a running session.
+func Declare(dir Dir, execution string, d Declaration) (Reply, error) {
+	return call(dir, request{Execution: execution, Declare: &d}, patience)
+}
+
+// Deliver hands a message to the harness, unless the reply says that it is held.
+func Deliver(dir Dir, execution string, m Message) (Reply, error) {
+	return call(dir, request{Execution: execution, Deliver: &m}, 2*time.Minute)
+}
+
+// Interrupt ends the agent's turn, once for an id.
+func Interrupt(dir Dir, execution, id string) (Reply, error) {
+	return call(dir, request{Execution: execution, Interrupt: id}, patience)
 }
 
 // Submit returns once the terminal has taken the text and Enter.

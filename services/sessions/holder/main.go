@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"reflect"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -55,6 +56,7 @@ type holder struct {
 	followers map[*Conn]struct{}
 	viewers   map[string]*viewer
 	control   control
+	agent     agent
 	pastes    []*submission
 	// quiet fires when output has paused.
 	quiet *time.Timer
@@ -120,6 +122,7 @@ func (h *holder) launch(l Launch) error {
 		return err
 	}
 	h.terminal, session.PID = t, t.pid
+	h.beginAgent(l)
 	go h.reap(t)
 	return nil
 }
@@ -154,7 +157,7 @@ func (h *holder) reap(t *terminal) {
 
 func recordExit(s *events.Session, status syscall.WaitStatus) {
 	s.State, s.Running, s.EndedAt, s.ExitCode = events.StateStopped, false, time.Now().UTC(), new(status.ExitStatus())
-	if status.Signaled() {
+	if s.Reason = ""; status.Signaled() {
 		s.ExitCode, s.Signal = new(128+int(status.Signal())), unix.SignalName(status.Signal())
 	}
 }
@@ -181,13 +184,14 @@ func (h *holder) update(change func(*Report)) {
 	h.change(change)
 }
 
-// change stores a change, and then tells the followers of it. The caller holds h.mu.
+// change tells the followers of a change. It stores only the end, before
+// they hear of it: no other state outlasts the holder. The caller holds h.mu.
 func (h *holder) change(change func(*Report)) {
 	before := h.report
-	if change(&h.report); before.Record != h.report.Record {
-		_ = h.dir.Save(h.report.Record) // If the disk is full, the followers still hear.
-	} else if before.Failure == h.report.Failure && before.Controller == h.report.Controller {
+	if change(&h.report); reflect.DeepEqual(before, h.report) {
 		return
+	} else if !h.report.Session.Running || h.report.Session.Error != before.Session.Error {
+		_ = h.dir.Save(h.report.Record) // If the disk is full, the followers still hear.
 	}
 	for c := range h.followers {
 		h.tell(c)
@@ -231,6 +235,7 @@ func (h *holder) rest() {
 func (h *holder) print(p []byte) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.stir()
 	before := h.display().Modes()
 	if p = h.screen.Feed(p); len(p) == 0 {
 		return

@@ -23,63 +23,88 @@ type submission struct {
 	failure *events.Error
 }
 
-func (h *holder) paste(p Paste) *events.Error {
+// once does something to the terminal or the bridge, or repeats the outcome
+// for its id. With h.mu held, begin returns what to do then, or nil to leave it for now.
+func (h *holder) once(id string, begin func() func() *events.Error) *events.Error {
 	h.mu.Lock()
-	if i := slices.IndexFunc(h.pastes, func(s *submission) bool { return s.id == p.ID }); i >= 0 {
+	if i := slices.IndexFunc(h.pastes, func(s *submission) bool { return s.id == id }); i >= 0 {
 		first := h.pastes[i]
 		h.mu.Unlock()
 		<-first.done
 		return first.failure
 	}
-	s := &submission{id: p.ID, done: make(chan struct{})}
+	act := begin()
+	if act == nil {
+		h.mu.Unlock()
+		return nil
+	}
+	s := &submission{id: id, done: make(chan struct{})}
 	defer close(s.done)
 	h.pastes = append(h.pastes[max(0, len(h.pastes)+1-remembered):], s)
-	if s.failure = h.refusePaste(p); s.failure == nil && p.Take {
-		h.control = control{}
-		h.controlChanged()
-	}
-	text := strings.TrimSuffix(p.Text, "\n")
-	if h.display().Modes().BracketsPaste() {
-		text = ansi.BracketedPasteStart + p.Text + ansi.BracketedPasteEnd
-	}
 	h.mu.Unlock()
-	if s.failure == nil {
-		s.failure = h.terminal.submit(text)
-	}
+	s.failure = act()
 	return s.failure
+}
+
+func (h *holder) paste(p Paste) *events.Error {
+	return h.once(p.ID, func() func() *events.Error {
+		h.look()
+		switch state, _ := h.agent.tracker.Terminal(); {
+		case !h.report.Session.Running:
+			return refuse(errStopped())
+		case h.control.by != nil && !p.Take:
+			return refuse(h.control.conflict().WithRemedy("watch with `oats attach --observe`, or add --take to make that viewer an observer"))
+		case state == events.StateNeedsInput, h.report.Session.State == events.StateStarting:
+			return refuse(errDialog(h.report.Session.State))
+		case p.Take && h.refuseText(p.Text) == nil:
+			h.control = control{}
+			h.controlChanged()
+		}
+		return h.typing(p.Text)
+	})
+}
+
+// typing returns what pastes a text and presses Enter. The caller holds h.mu.
+func (h *holder) typing(text string) func() *events.Error {
+	if refusal := h.refuseText(text); refusal != nil {
+		return refuse(refusal)
+	}
+	keys := strings.TrimSuffix(text, "\n")
+	if h.display().Modes().BracketsPaste() {
+		keys = ansi.BracketedPasteStart + text + ansi.BracketedPasteEnd
+	}
+	return func() *events.Error { return h.terminal.submit(keys, h.mayEnter) }
+}
+
+func errDialog(state events.SessionState) *events.Error {
+	return inputFailed("the session's state is %s, and a key could answer a dialog", state).WithRemedy("answer it with `oats attach`")
 }
 
 func inputFailed(format string, args ...any) *events.Error {
 	return events.Errorf(events.CodeInputFailed, "nothing was typed: "+format, args...)
 }
 
-// refusePaste lists the reasons not to type. The caller holds h.mu.
-func (h *holder) refusePaste(p Paste) *events.Error {
+// refuseText lists the reasons why the terminal cannot take a text. The caller holds h.mu.
+func (h *holder) refuseText(text string) *events.Error {
 	tooLong := func(line string) bool {
 		return len(line)+len(ansi.BracketedPasteStart+ansi.BracketedPasteEnd) > maxLine
 	}
-	switch state := h.report.Session.State; {
-	case !h.report.Session.Running:
-		return errStopped()
-	case h.control.by != nil && !p.Take:
-		return h.control.conflict().WithRemedy("watch with `oats attach --observe`, or add --take to make that viewer an observer")
-	case state == events.StateNeedsInput || state == events.StateStarting:
-		return inputFailed("the session's state is %s, and the text could answer a dialog", state).WithRemedy("answer it with `oats attach`")
+	switch {
 	case h.terminal.occupant() == events.OccupantShell:
 		return inputFailed("a shell has the terminal, and would run the text").WithRemedy("look with `oats attach`, or use `oats session restart`")
-	case h.terminal.readsLines() && slices.ContainsFunc(strings.Split(p.Text, "\n"), tooLong):
+	case h.terminal.readsLines() && slices.ContainsFunc(strings.Split(text, "\n"), tooLong):
 		return inputFailed("the program reads whole lines, and the terminal would cut one at %d bytes", maxLine).WithRemedy("break the text into shorter lines")
 	}
 	return nil
 }
 
 // submit types text and Enter, with nobody's keys in between.
-func (t *terminal) submit(text string) *events.Error {
+func (t *terminal) submit(text string, mayEnter func() bool) *events.Error {
 	var begun atomic.Bool
 	outcome := make(chan *events.Error, 1)
 	write := func() {
 		if begun.CompareAndSwap(false, true) {
-			outcome <- t.typeOut(text)
+			outcome <- t.typeOut(text, mayEnter)
 		}
 	}
 	if !t.enqueue(write) {
@@ -100,10 +125,13 @@ func errUnread() *events.Error {
 	return inputFailed("the program does not read its terminal").WithRemedy("look with `oats attach`")
 }
 
-func (t *terminal) typeOut(text string) *events.Error {
+func (t *terminal) typeOut(text string, mayEnter func() bool) *events.Error {
 	defer t.master.SetWriteDeadline(time.Time{}) //nolint:errcheck // It fails only once the harness has ended.
 	typed := 0
 	for _, piece := range append(slices.Collect(slices.Chunk([]byte(text), 4<<10)), []byte("\r")) {
+		if typed == len(text) && !mayEnter() {
+			return events.Errorf(events.CodeUnconfirmed, "a dialog opened while the text was typed, so Enter was not pressed").WithRemedy("look with `oats attach`")
+		}
 		_ = t.master.SetWriteDeadline(time.Now().Add(patience))
 		n, err := t.master.Write(piece)
 		if typed += n; err != nil && typed == 0 {

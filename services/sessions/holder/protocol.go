@@ -12,9 +12,11 @@
 package holder
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/stored"
@@ -31,18 +33,20 @@ type Dir string
 // File names a file in the directory.
 func (d Dir) File(name string) string { return filepath.Join(string(d), name) }
 
-func (d Dir) socket() string { return d.File("sock") }
+// Socket is where the holder listens.
+func (d Dir) Socket() string { return d.File("sock") }
+
 func (d Dir) record() string { return d.File("session.json") }
 
-// Clear removes all files but one, once the holder is gone. The record goes
+// Clear removes all files but those named, once the holder is gone. The record goes
 // first, so that what a crash leaves is not taken for a session.
-func (d Dir) Clear(keep string) error {
+func (d Dir) Clear(keep ...string) error {
 	entries, err := os.ReadDir(string(d))
 	if err := errors.Join(err, files.Remove(d.record())); err != nil && !files.Missing(err) {
 		return err
 	}
 	for _, entry := range entries {
-		if entry.Name() != keep {
+		if !slices.Contains(keep, entry.Name()) {
 			if err := files.Remove(d.File(entry.Name())); err != nil {
 				return err
 			}
@@ -60,6 +64,11 @@ type Record struct {
 	Mark string `json:"mark"`
 	// Swept is set once no process of the session is left.
 	Swept bool `json:"swept,omitempty"`
+	// Changes counts those of the state while it ran, and Compactions those of the conversation.
+	Changes     int `json:"changes,omitempty"`
+	Compactions int `json:"compactions,omitempty"`
+	// Taken lists the latest messages that the harness has taken in.
+	Taken []string `json:"taken,omitempty"`
 }
 
 // Execution identifies the launch.
@@ -74,8 +83,13 @@ func (d Dir) Save(r Record) error { return stored.Save(d.record(), r) }
 // Launch is a harness to start.
 type Launch struct {
 	Record
-	Argv []string `json:"argv"`
-	Env  []string `json:"env"`
+	Argv    []string `json:"argv"`
+	Env     []string `json:"env"`
+	Runtime string   `json:"runtime,omitempty"`
+	// Opening says that Argv has a prompt. Silence is the reason to show until the first signal.
+	Opening bool    `json:"opening,omitempty"`
+	Silence string  `json:"silence,omitempty"`
+	History History `json:"history,omitzero"`
 }
 
 // request is a line to a holder. The first on a connection says what that is for.
@@ -90,9 +104,16 @@ type request struct {
 	// Each of the rest gets one reply. Execution, if set, must be the holder's.
 	Execution string `json:"execution,omitempty"`
 	// Await holds the reply until the output has grown past this offset, or has ended.
-	Await  *int64              `json:"await,omitempty"`
-	Paste  *Paste              `json:"paste,omitempty"`
-	Signal events.SessionState `json:"signal,omitempty"`
+	Await   *int64       `json:"await,omitempty"`
+	Paste   *Paste       `json:"paste,omitempty"`
+	Declare *Declaration `json:"declare,omitempty"`
+	Deliver *Message     `json:"deliver,omitempty"`
+	// Interrupt is the id of the command.
+	Interrupt string `json:"interrupt,omitempty"`
+	// Hook is the input of one of the harness's hooks.
+	Hook json.RawMessage `json:"hook,omitempty"`
+	// Bridge gets no reply: the connection then carries signals one way and orders the other.
+	Bridge bool `json:"bridge,omitempty"`
 	// View makes the connection carry frames after the reply.
 	View *events.Viewer `json:"view,omitempty"`
 }
@@ -115,6 +136,9 @@ type Reply struct {
 	Terminal events.Terminal `json:"terminal"`
 	// Offset is how far the output had come when a view began.
 	Offset int64 `json:"offset"`
+	// Held says why a message or an interrupt was not passed on. Confirms says that the harness reports what it takes in.
+	Held     string `json:"held,omitempty"`
+	Confirms bool   `json:"confirms,omitempty"`
 }
 
 // Report is a line from a holder to those who follow it.
@@ -122,6 +146,9 @@ type Report struct {
 	Protocol int `json:"protocol"`
 	Record
 	Controller *events.Controller `json:"controller,omitempty"`
+	// Hold says why no message can be handed over now. Busy says that one would have to steer.
+	Hold string `json:"hold,omitempty"`
+	Busy bool   `json:"busy,omitempty"`
 	// Env is the harness's environment, which only the holder's memory keeps.
 	Env []string `json:"env,omitempty"`
 	// Failure says why a launch or a stop did not work.

@@ -48,12 +48,17 @@ func (h *holder) serve(c *Conn) {
 		return
 	}
 	defer c.Close()
+	if r.Bridge {
+		h.serveBridge(c)
+		return
+	}
 	h.serving.Add(1)
 	defer h.serving.Add(-1)
 	h.mu.Lock()
 	execution := h.report.Execution()
 	h.mu.Unlock()
 	var refusal *events.Error
+	var held string
 	switch {
 	case r.Execution != "" && r.Execution != execution:
 		refusal = events.Errorf(events.CodeSessionGone, "that execution has ended, and another has taken its place").WithRemedy("select the instance by its name")
@@ -61,14 +66,21 @@ func (h *holder) serve(c *Conn) {
 		h.await(*r.Await)
 	case r.Paste != nil:
 		refusal = h.paste(*r.Paste)
-	case r.Signal != "":
-		refusal = h.signal(r.Signal)
+	case r.Declare != nil:
+		refusal = h.declare(*r.Declare)
+	case r.Deliver != nil:
+		held, refusal = h.deliver(*r.Deliver)
+	case r.Interrupt != "":
+		held, refusal = h.interrupt(r.Interrupt)
+	case r.Hook != nil:
+		h.hook(r.Hook)
 	case r.View != nil:
 		h.view(c, *r.View)
 		return
 	}
 	h.mu.Lock()
 	reply := h.reply(refusal)
+	reply.Held, reply.Confirms = held, h.agent.tracker.Heard()
 	h.mu.Unlock()
 	_ = c.send(reply) // The caller may have given up.
 }
@@ -101,14 +113,4 @@ func (h *holder) await(offset int64) {
 		case <-time.After(patience):
 		}
 	}
-}
-
-func (h *holder) signal(state events.SessionState) *events.Error {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if !h.report.Session.Running {
-		return errStopped()
-	}
-	h.change(func(r *Report) { r.Session.State = state })
-	return nil
 }

@@ -127,11 +127,15 @@ func (t *terminal) readsLines() (canonical bool) {
 	return canonical
 }
 
-// occupant looks at the leader of the foreground process group.
+// leader returns the arguments of the leader of the foreground process group.
+func (t *terminal) leader() []string {
+	var pid int
+	t.ioctl(func(fd int) { pid, _ = unix.IoctlGetInt(fd, unix.TIOCGPGRP) })
+	return arguments(pid)
+}
+
 func (t *terminal) occupant() string {
-	var leader int
-	t.ioctl(func(fd int) { leader, _ = unix.IoctlGetInt(fd, unix.TIOCGPGRP) })
-	if takesCommands(arguments(leader)) {
+	if takesCommands(t.leader()) {
 		return events.OccupantShell
 	}
 	return events.OccupantHarness

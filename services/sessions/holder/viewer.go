@@ -153,6 +153,7 @@ func (h *holder) hear(v *viewer, topic string, data []byte) {
 		if !h.control.admits(v.Viewer) {
 			v.refused = events.Errorf(events.CodeSessionObserving, "an observer cannot type").WithRemedy("attach with --take")
 		} else if h.use(v); h.terminal.send(data) {
+			h.noteKeys(data)
 			return
 		} else {
 			v.refused = errUnread()

@@ -1,0 +1,2 @@
+startup:
+  setupWizard: false

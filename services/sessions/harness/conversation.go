@@ -1,0 +1,51 @@
+package harness
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"oats.example/oats/internal/files"
+)
+
+// Conversation is a harness's own session.
+type Conversation struct {
+	ID string `json:"id"`
+	// Transcript is where the harness keeps it, from the first prompt on.
+	Transcript string `json:"transcript"`
+}
+
+// Check returns why it cannot be resumed. A harness would pass over damage, or begin anew, without a word.
+func (c Conversation) Check() error {
+	if !files.IsFile(c.Transcript) {
+		return fmt.Errorf("its transcript %s is missing", c.Transcript)
+	}
+	f, err := os.Open(c.Transcript)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	// A line that a kill cut short stays in the file, and the next launch writes on after it.
+	named, records, reader := false, 0, bufio.NewReader(f)
+	for n := 1; ; n++ {
+		line, err := reader.ReadBytes('\n')
+		if line = bytes.TrimSpace(line); json.Valid(line) {
+			named, records = named || bytes.Contains(line, []byte(c.ID)), records+1
+		} else if err == nil && len(line) > 0 && line[0] != '{' {
+			return fmt.Errorf("its transcript %s is damaged at line %d", c.Transcript, n)
+		}
+		switch {
+		case err == nil:
+		case !errors.Is(err, io.EOF):
+			return err
+		case !named || records < 2:
+			return fmt.Errorf("its transcript %s does not hold the conversation %s", c.Transcript, c.ID)
+		default:
+			return nil
+		}
+	}
+}

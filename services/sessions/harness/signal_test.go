@@ -1,0 +1,97 @@
+package harness
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"oats.example/oats/pkg/events"
+)
+
+func hook(event, tool string) Signal {
+	return FromHook(fmt.Appendf(nil, `{"hook_event_name": %q, "tool_name": %q}`, event, tool))
+}
+
+func TestADialogShowsUntilItsOwnCallOrTheTurnEnds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		tracker, open, prompted, now := Tracker{Opening: true}, map[string]bool{}, false, time.Unix(1, 0)
+		for range rapid.IntRange(1, 40).Draw(t, "signals") {
+			event := rapid.SampledFrom(strings.Fields(sharedHooks+" PreToolUse StopFailure Interrupt Other")).Draw(t, "event")
+			tool := rapid.SampledFrom([]string{"Bash", "Edit"}).Draw(t, "tool")
+			now = now.Add(time.Second)
+			switch tracker.Hear(hook(event, tool), now); event {
+			case "PermissionRequest":
+				open[tool] = true
+			case "PostToolUse":
+				delete(open, tool)
+			case "UserPromptSubmit", "Stop", "StopFailure", "Interrupt", "SessionStart":
+				clear(open)
+				prompted = prompted || event == "UserPromptSubmit"
+			}
+			// What a harness wrote before its last signal changes nothing.
+			before, _ := tracker.State()
+			tracker.Read(Signal{State: events.StateIdle, Closes: allDialogs}, now.Add(-time.Second))
+			state, _ := tracker.State()
+			if state != before || (state == events.StateNeedsInput) != (len(open) > 0) || state == events.StateIdle && !prompted {
+				t.Fatalf("it is %s, with the dialogs %v", state, open)
+			}
+		}
+	})
+}
+
+func TestWaitingOutlastsTheTurnAndEndsWithTheNextPrompt(t *testing.T) {
+	var tracker Tracker
+	tracker.Declare(events.StateNeedsInput, "Which one?")
+	tracker.Hear(hook("Stop", ""), time.Now())
+	shown, reason := tracker.State()
+	if terminal, _ := tracker.Terminal(); shown != events.StateNeedsInput || reason != "Which one?" || terminal != events.StateIdle {
+		t.Errorf("it shows %s (%s) over %s", shown, reason, terminal)
+	}
+	tracker.Hear(hook("UserPromptSubmit", ""), time.Now())
+	if shown, _ = tracker.State(); shown != events.StateWorking {
+		t.Errorf("after a prompt it shows %s", shown)
+	}
+}
+
+func TestADraftIsOpenExactlyWhileAnEditorHasText(t *testing.T) {
+	// Each key, in its encodings, with what it does to the length of the text.
+	keys := map[string]int{
+		"a": 1, "é": 1, "\x1b[97u": 1, "\x1b[27;2;65~": 1, "\x7f": -1, "\x1b[127u": -1, "\x03": -99, "\x15": -99, "\x1b[99;5u": -99, "\x1b[27;5;117~": -99,
+		"\x1b[I": 0, "\x1b[<64;3;4M": 0, "\x1b[?1;2c": 0, "\x1b]11;rgb:0/0/0\a": 0, "\x1b[?1u": 0, "\x1b[57441u": 0,
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		var draft Draft
+		length, typed := 0, rapid.SliceOfN(rapid.SampledFrom(slices.Sorted(maps.Keys(keys))), 0, 30).Draw(t, "keys")
+		for _, key := range typed {
+			length = max(0, length+keys[key])
+		}
+		if draft.Type([]byte(strings.Join(typed, "")), false); draft.Open() != (length > 0) {
+			t.Fatalf("with %d characters, open is %v", length, draft.Open())
+		}
+		// Nothing in a paste is a key.
+		if draft.Type([]byte("\x1b[200~"+strings.Join(typed, "")+"\x1b[201~\x7f\x15"), false); !draft.Open() {
+			t.Fatal("a paste left no draft")
+		}
+	})
+}
+
+func TestATranscriptMayBeCutShortButNotOverwritten(t *testing.T) {
+	c := Conversation{ID: "talk", Transcript: filepath.Join(t.TempDir(), "transcript")}
+	const start = "{\"id\": \"talk\"}\n{}\n"
+	rapid.Check(t, func(t *rapid.T) {
+		rest := strings.Repeat("{\"text\": \"words\"}\n", 3)
+		whole := start + rest[:rapid.IntRange(0, len(rest)).Draw(t, "cut")]
+		for text, good := range map[string]bool{whole: true, "": false, start + "\x00\x00\n" + rest: false, strings.Replace(whole, "talk", "other", 1): false} {
+			if err := os.WriteFile(c.Transcript, []byte(text), 0o600); err != nil || (c.Check() == nil) != good {
+				t.Fatalf("%q gives %v, %v", text, c.Check(), err)
+			}
+		}
+	})
+}
