@@ -8,7 +8,7 @@ TS_TOOLS := .tools/lint-ts
 
 # The modules are fetched first, since the tests have no network.
 test-harness: $(HARNESSES)/installed
-	go mod download
+	go list -deps -test ./test ./cmd/oats >/dev/null
 	tools/harnesses/offline.sh go test ./test -count=1 -timeout 30m -run '^TestReal' $(TESTFLAGS) -harnesses "$(CURDIR)/$(HARNESSES)"
 
 $(HARNESSES)/installed: tools/harnesses/package-lock.json
