@@ -165,3 +165,29 @@ func TestAWebhookIsSignedRetriedAndReplayable(t *testing.T) {
 		t.Errorf("a secret got out: %s", all)
 	}
 }
+
+func TestACrashAtAnyPointOfARunLaunchesAtMostOnce(t *testing.T) {
+	for point, want := range map[string]events.Outcome{
+		"spawn: after make home": events.RunFailed, "spawn: after launch": events.RunActive,
+		"fire: before receipt": events.RunActive, "job-run: before receipt": events.RunActive,
+	} {
+		t.Run(point, func(t *testing.T) {
+			w := newWorld(t)
+			w.oats("schedule", "add", "a", "--cron", never, "--spawn", "dev", "--task", "Work.")
+			w.oats("daemon", "stop")
+			daemon := w.Command(w.repo, "oats", "daemon", "run")
+			daemon.Env = w.Env.With(map[string]string{"OATS_CRASH_AT": point})
+			w.check(daemon.Start())
+			w.until("it serves", func() bool { return answer[events.DaemonStatus](w, "daemon", "status").Running })
+			w.oats("schedule", "run", "a", "--json")
+			if daemon.Wait() == nil {
+				t.Fatal("it did not crash")
+			}
+			run := w.awaitRun("schedule", "a", want)
+			if runs, fired, instances := w.runs("schedule", "a"), w.history("--type", "schedule.fired"), w.instances(); len(runs) != 1 || len(fired) != 1 ||
+				len(instances) > 1 || (len(instances) == 1) != run.Launched {
+				t.Fatalf("%d events and %d instances for %+v", len(fired), len(instances), runs)
+			}
+		})
+	}
+}
