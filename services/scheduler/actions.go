@@ -3,8 +3,10 @@ package scheduler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,29 +78,40 @@ func (f *firing) wake(ctx context.Context) result {
 	if err != nil {
 		return failed(err)
 	}
-	note, err := f.eventNote()
-	if err != nil {
-		return failed(err)
-	}
 	at := events.Target{Home: target.Home}
-	session, err := client.Ask(ctx, f.Client, events.InspectSession, events.SessionTarget{Target: at})
-	if err != nil {
+	note, noteErr := f.eventNote()
+	session, sessionErr := client.Ask(ctx, f.Client, events.InspectSession, events.SessionTarget{Target: at})
+	waiting, err := f.earlierMessageWaits(ctx, at)
+	if err = cmp.Or(noteErr, sessionErr, err); err != nil {
 		return failed(err)
 	}
 	res := result{outcome: events.RunDelivered, ref: target}
-	if !session.Running || f.run.Launched {
-		if !f.takePlace() {
-			return result{outcome: events.RunSkipped, ref: target, reason: ledger.HostBusy}
-		}
-		if _, failure := give(ctx, f, events.SessionStart, events.SessionStartRequest{Target: at}); failure != nil {
+	switch start := !session.Running || f.run.Launched; {
+	case !start && waiting:
+		return result{outcome: events.RunSkipped, ref: target, reason: "the last message still waits"}
+	case start && !f.takePlace():
+		return result{outcome: events.RunSkipped, ref: target, reason: ledger.HostBusy}
+	case start:
+		if _, failure := give(ctx, f, events.SessionStart, events.SessionStartRequest{Target: at}); failure == nil {
+			res.outcome, res.launched = events.RunStarted, true
+		} else if !errors.Is(failure.err, events.CodeSessionRunning) {
 			return *failure
 		}
-		res.outcome, res.launched = events.RunStarted, true
 	}
-	if _, failure := give(ctx, f, events.SessionInput, events.InputRequest{SessionTarget: events.SessionTarget{Target: at}, Text: strings.TrimSpace(f.action.Message + note)}); failure != nil {
+	if waiting {
+		return res
+	} else if _, failure := give(ctx, f, events.Send, events.SendRequest{Target: at, Text: f.action.Message + note}); failure != nil {
 		return *failure
 	}
 	return res
+}
+
+// earlierMessageWaits keeps a schedule from piling up messages for an agent that takes none. Each of a trigger's is news.
+func (f *firing) earlierMessageWaits(ctx context.Context, at events.Target) (bool, error) {
+	list, err := client.Ask(ctx, f.Client, events.ListMessages, at)
+	return !f.req.Trigger && slices.ContainsFunc(list.Messages, func(m events.AgentMessage) bool {
+		return (m.Status == events.MessageQueued || m.Status == events.MessageHeld) && strings.HasPrefix(m.ID, f.job.Prefix) && !strings.HasPrefix(m.ID, f.run.ID)
+	}), err
 }
 
 // takePlace gets one of the host's places for a wake that has to start a session.
