@@ -48,7 +48,8 @@ func (sc *scheduler) hearEdits(watcher *fsnotify.Watcher) {
 			if filepath.Base(edit.Name) == jobfile.Name {
 				sc.poke()
 			}
-		case <-watcher.Errors:
+		case err := <-watcher.Errors:
+			sc.Log.Warn("an edit may have gone unnoticed", zap.Error(err))
 			sc.poke()
 		case <-sc.life.Done():
 			_ = watcher.Close()

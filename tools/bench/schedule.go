@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
 
@@ -67,11 +68,12 @@ func (b *bench) firstFired(slot time.Time) time.Time {
 
 // cpuDuring returns the daemon's CPU time while we wait, or nothing where there is no /proc to say.
 func (b *bench) cpuDuring(wait time.Duration) series {
-	var status struct{ Result struct{ PID int } }
-	out, err := b.Run(b.repo, "oats", "daemon", "status", "--json")
-	b.err = errors.Join(b.err, err, json.Unmarshal([]byte(out), &status))
+	status, err := client.DaemonStatus(b.State)
+	if b.err = errors.Join(b.err, err); b.err != nil || !status.Running {
+		return nil
+	}
 	used := func() (total time.Duration) {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", status.Result.PID))
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", *status.PID))
 		for _, thread := range threads {
 			var nanos int64
 			text, _ := os.ReadFile(thread)
