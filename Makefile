@@ -28,7 +28,7 @@ test:
 chaos:
 	go test ./test -count=1 -timeout 60m -v -run '^TestChaos$$' -chaos.kills $(KILLS) -chaos.seed $(SEED)
 
-lint: $(LINTER)
+lint: $(LINTER) lint-ts
 	go vet work
 	go vet -tags crashpoints ./cmd/oats
 	GOOS=darwin go build ./...
@@ -39,6 +39,8 @@ $(LINTER):
 
 bench: build
 	go run ./tools/bench -oats bin/oats $(BENCHFLAGS)
+
+include harness.mk
 
 clean:
 	rm -rf bin .tools

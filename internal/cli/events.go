@@ -108,7 +108,9 @@ func describeEvent(m events.Message) (what styled, detail string) {
 		return good("landed"), fmt.Sprintf("%s in %s, now at %.8s", e.Branch, e.Into, e.Commit)
 	case events.TypeSessionState:
 		e, _ := events.Data[events.SessionChanged](m)
-		return faint("session"), sessionState(events.Session{State: e.State, Running: e.Running}).text
+		return faint("session"), strings.TrimSuffix(sessionState(events.Session{State: e.State, Running: e.Running}).text+": "+e.Reason, ": ")
+	case events.TypeCompacted:
+		return faint("session"), "compacted its conversation"
 	case events.TypeSessionControl:
 		e, _ := events.Data[events.ControlChanged](m)
 		return faint("control"), cmp.Or(e.Controller, &events.Controller{Name: "nobody"}).Name
@@ -125,7 +127,11 @@ func describeEvent(m events.Message) (what styled, detail string) {
 	if what, detail, is := describeRunEvent(m); is {
 		return what, detail
 	}
-	return plain(m.Type()), string(m.Data())
+	if e, _ := events.Data[events.AgentMessage](m); e.Type() == m.Type() {
+		return messageStatus(e.Status), fmt.Sprintf("message %s: %s", e.ID, cmp.Or(e.Reason, e.Summary))
+	}
+	said, _ := events.Data[struct{ Summary string }](m)
+	return plain(m.Type()), cmp.Or(said.Summary, string(m.Data()))
 }
 
 func describeExit(s events.Session) (styled, string) {

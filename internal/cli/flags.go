@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -53,7 +52,7 @@ func checkValues(cmd *cobra.Command, args []string) error {
 		if f := cmd.Flags().Lookup(name); !isFlag || f == nil || f.NoOptDefVal != "" {
 			continue
 		}
-		if i++; strings.HasPrefix(args[i], "-") && regexp.MustCompile(`^(--[a-z][a-z-]*(=\S*)?|-[a-z])$`).MatchString(args[i]) {
+		if i++; looksLikeFlag(args[i]) {
 			return events.Errorf(events.CodeBadArgs, "--%s needs a value, and %s looks like a flag", name, args[i]).
 				WithRemedy("if that is the value, write --%s=%s", name, args[i])
 		}

@@ -40,6 +40,7 @@ func (a *app) version() error {
 	}{
 		SchemaVersion: 1, Name: version.ContractName, Version: version.Contract, Implementation: implementation{version.Name, version.Version},
 		DesktopAPI: 1, Runtimes: events.Runtimes(), SessionBackends: events.Backends(), LaunchOptions: []string{"yolo"},
-		Remote: []string{}, Features: []string{"retire-home", "session-start", "session-upload", "operations", "schedule", "trigger"}, ScheduleAPI: 1, OperationsAPI: events.OperationsAPI,
+		Remote: []string{}, Features: []string{"retire-home", "session-start", "session-upload", "operations", "schedule", "trigger", "send", "wait", "interrupt", "resume", "instance-state"},
+		ScheduleAPI: 1, OperationsAPI: events.OperationsAPI,
 	})
 }

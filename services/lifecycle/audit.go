@@ -12,6 +12,7 @@ import (
 	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
+	"oats.example/oats/internal/instancefile"
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/shell"
 	"oats.example/oats/internal/stored"
@@ -50,7 +51,7 @@ func (a *audit) instances(r roster) {
 	})
 	for _, rec := range append(r.instances, elsewhere...) {
 		retire := []string{"oats", "retire", "--home", rec.Home}
-		switch _, err := readInstance(rec.Home); {
+		switch _, err := instancefile.Read(rec.Home); {
 		case a.registry.busy(rec.Home) != "":
 		case rec.Quarantine != nil:
 			a.problem(events.CodeRetireIncomplete, rec.name()+" is quarantined: "+strings.Join(rec.Quarantine.Incomplete, "; "), "mend the cause, then run `%s`", retire...)

@@ -9,6 +9,7 @@ import (
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
+	"oats.example/oats/internal/instancefile"
 	"oats.example/oats/internal/proc"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/lifecycle/worktree"
@@ -16,7 +17,7 @@ import (
 
 // foreignRecord describes a home that OATS for Node made, or whose record is lost.
 func foreignRecord(root string, soul events.Soul, home string) record {
-	in, err := readInstance(home)
+	in, err := instancefile.Read(home)
 	rec := record{Instance: in, Root: root, Foreign: true}
 	if err != nil {
 		rec.Agent, rec.Kind, rec.Unidentified = soul.Name, soul.Kind, err.Error()

@@ -2,15 +2,11 @@ package lifecycle
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"path/filepath"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
 	"oats.example/oats/internal/layout"
-	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/lifecycle/recovery"
 	"oats.example/oats/services/lifecycle/unsaved"
@@ -98,26 +94,4 @@ func (r record) manifest() recovery.Manifest {
 // borrows reports whether it works inside the home of owner.
 func (r record) borrows(owner record) bool {
 	return r.Home != owner.Home && !r.Retired && (files.Within(owner.Home, r.WorkDir) || files.Within(owner.Home, r.Home))
-}
-
-// readInstance reads a home's instance.json. Its place, not its content, says which instance it is.
-func readInstance(home string) (events.Instance, error) {
-	var in events.Instance
-	file := filepath.Join(home, layout.Record)
-	text, err := files.ReadText(file, 64<<20)
-	switch {
-	case !files.Exists(home):
-		err = errors.New("its home is gone")
-	case files.Missing(err):
-		err = fmt.Errorf("%s is missing", file)
-	case err == nil:
-		err = json.Unmarshal([]byte(text), &in)
-		if newer := stored.Check(file, in.FormatVersion); newer != nil {
-			in, err = events.Instance{}, newer
-		} else if err != nil || in.Instance == "" {
-			in, err = events.Instance{}, fmt.Errorf("%s is damaged", file)
-		}
-	}
-	in.Instance, in.Home = filepath.Base(home), home
-	return in, err
 }

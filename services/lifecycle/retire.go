@@ -9,6 +9,7 @@ import (
 
 	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/instancefile"
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/proc"
 	"oats.example/oats/internal/service"
@@ -126,7 +127,7 @@ func (r *retire) check(ctx context.Context) error {
 }
 
 func (l *lifecycle) checkRetirable(ctx context.Context, rec record, req events.RetireRequest) error {
-	if _, err := readInstance(rec.Home); errors.Is(err, events.CodeNewerFormat) && rec.Foreign {
+	if _, err := instancefile.Read(rec.Home); errors.Is(err, events.CodeNewerFormat) && rec.Foreign {
 		return err
 	}
 	if rec.Unidentified != "" && !req.Force {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/instancefile"
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/client"
@@ -90,7 +91,7 @@ func (l *lifecycle) amend(home string, change func(*record), set map[string]any)
 	file := filepath.Join(home, layout.Record)
 	text, readErr := files.ReadText(file, 64<<20)
 	var fields map[string]json.RawMessage
-	if _, unreadable := readInstance(home); errors.Join(unreadable, readErr, json.Unmarshal([]byte(text), &fields)) != nil {
+	if _, unreadable := instancefile.Read(home); errors.Join(unreadable, readErr, json.Unmarshal([]byte(text), &fields)) != nil {
 		return err // A damaged file is left as it is, and our record stands in for it.
 	}
 	for key, value := range set {

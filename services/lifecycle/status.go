@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"oats.example/oats/internal/instancefile"
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/client"
@@ -55,6 +56,9 @@ func (l *lifecycle) describe(ctx context.Context, recs []record) ([]events.Insta
 	states := make([]events.InstanceStatus, len(recs))
 	for i, rec := range recs {
 		session := sessions[i]
+		if l.registry.busy(rec.Home) == "" && len(rec.strays(session)) > 0 {
+			session = events.Session{State: events.StateUnknown, Running: true, Error: "it was launched under another path or state directory, so it can only be retired"}
+		}
 		s := events.InstanceStatus{
 			Instance: rec.Instance, Problem: rec.Unidentified, Busy: l.registry.busy(rec.Home),
 			RuntimeState: session.State, RuntimeError: session.Error, ExitCode: session.ExitCode, Signal: session.Signal,
@@ -69,7 +73,7 @@ func (l *lifecycle) describe(ctx context.Context, recs []record) ([]events.Insta
 		}
 		if !rec.Foreign {
 			// The file is shown as it stands. Our record only stands in for it.
-			if onDisk, err := readInstance(rec.Home); err == nil {
+			if onDisk, err := instancefile.Read(rec.Home); err == nil {
 				s.Instance = onDisk
 			} else if s.Busy == "" && rec.Quarantine == nil && l.registry.has(rec.Home) {
 				s.Problem = err.Error()

@@ -20,7 +20,7 @@ func scenarios() []scenario {
 		{"cold", coldStart},
 		{"status", status},
 		{"operations", inspectAndView},
-	}, sessionScenarios()...)
+	}, append(sessionScenarios(), harnessScenarios()...)...)
 }
 
 // slowScenarios wait for the real clock, and run only when -run names them.
