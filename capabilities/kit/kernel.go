@@ -119,11 +119,6 @@ func Event[T any](r *Run) (T, error) {
 
 // Tell queues a text for an instance's agent, as `oats send` does, once for each key.
 func (r *Run) Tell(ctx context.Context, home, key, text string) error {
-	type request struct {
-		events.Target
-		Text string `json:"text"`
-	}
-	send := events.Command[request, events.None]{Service: events.Sessions, Name: "send"}
-	_, err := Do(ctx, r, send, request{Target: events.Target{Place: r.Place(), Home: home}, Text: text}, Once(r.id, "tell", key))
+	_, err := Do(ctx, r, events.Send, events.SendRequest{Target: events.Target{Place: r.Place(), Home: home}, Text: text}, Once(r.id, "tell", key))
 	return err
 }

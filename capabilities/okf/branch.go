@@ -121,11 +121,12 @@ func (w *worker) propose(ctx context.Context, tree git.Tree) (events.Optional, e
 }
 
 type landed struct {
-	Soul   string `json:"soul"`
-	Branch string `json:"branch"`
-	Into   string `json:"into"`
-	How    string `json:"how"`
-	Commit string `json:"commit"`
+	Soul    string `json:"soul"`
+	Branch  string `json:"branch"`
+	Into    string `json:"into"`
+	How     string `json:"how"`
+	Commit  string `json:"commit"`
+	Summary string `json:"summary"`
 }
 
 func landCommand(ctx context.Context, r *kit.Run) (any, error) {
@@ -158,6 +159,7 @@ func land(ctx context.Context, r *kit.Run, s soul, into string) (landed, error) 
 		}
 	}
 	m, err := merge(ctx, g, tree, s.branch(), result.Into)
+	result.Summary = fmt.Sprintf("%s in %s, now at %.8s", s.branch(), result.Into, m.To)
 	if result.How, result.Commit = m.How, m.To; err == nil && m.How != events.LandUpToDate {
 		r.Emit(ctx, "landed", m.To, "", result)
 	}

@@ -2,8 +2,10 @@ package okf
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -129,6 +131,10 @@ func (w *worker) finish(ctx context.Context, h *harvest) error {
 			w.Warn(err)
 			data["warning"] = events.Classify(err, "").Explain()
 		}
+	}
+	summary := fmt.Sprintf("%d promoted, %d dropped; %d files changed in %s", len(d.Promoted), len(d.Dropped), len(d.Files), cmp.Or(d.Branch, w.soul.name()))
+	if data["summary"] = summary; data["warning"] != nil {
+		data["summary"] = fmt.Sprint(summary, "; ", data["warning"])
 	}
 	w.emit(ctx, "delivered", h, data)
 	// What we put in the home is not work for the retire to save.

@@ -50,7 +50,7 @@ func (w *worker) start(ctx context.Context, h *harvest) error {
 	if _, err := kit.Do(ctx, w.Run, events.SessionStart, req, kit.Once(h.ID, "start")); err != nil {
 		return err
 	}
-	w.emit(ctx, "started", h, map[string]any{})
+	w.emit(ctx, "started", h, map[string]any{"summary": fmt.Sprintf("%s has %d notes to judge", filepath.Base(h.Harvester), len(h.Notes))})
 	h.Launched, w.started[h.ID] = true, h
 	return w.save(h)
 }

@@ -163,7 +163,7 @@ func (w *worker) report(ctx context.Context, failed []*harvest) error {
 		if h.Reported {
 			continue
 		}
-		w.emit(ctx, "failed", h, map[string]any{"error": h.Failure})
+		w.emit(ctx, "failed", h, map[string]any{"error": h.Failure, "summary": h.Failure.Message})
 		c, err := w.Client()
 		if err != nil {
 			return err

@@ -6,8 +6,13 @@ import (
 	"io/fs"
 	"os"
 
+	"oats.example/oats/capabilities/authoring"
+	"oats.example/oats/capabilities/aweb"
 	"oats.example/oats/capabilities/kit"
+	"oats.example/oats/capabilities/mail"
 	"oats.example/oats/capabilities/okf"
+	"oats.example/oats/capabilities/review"
+	"oats.example/oats/capabilities/tasks"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/services/resolver"
 	"oats.example/oats/services/resolver/capability"
@@ -24,7 +29,12 @@ type bundled struct {
 
 func allBundled() []bundled {
 	return []bundled{
-		{okf.Capability(), ""},
+		{okf.Capability(), "knowledge"},
+		{mail.Capability(), "messaging"},
+		{tasks.Capability(), "tasks"},
+		{Capability: aweb.Capability()},
+		{Capability: review.Capability()},
+		{Capability: authoring.Capability()},
 	}
 }
 

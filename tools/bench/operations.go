@@ -20,7 +20,7 @@ func inspectAndView(b *bench) []row {
 	write("c/oats.json", `{"capability": "acme.notes", "version": "1.0.0", "description": "d", "layer": "knowledge",
 		"commands": {"show": "show.sh"}, "operations": {"inspect": {"kind": "view", "command": "show"}}}`)
 	write("c/show.sh", viewScript)
-	b.time("oats", "init")
+	b.time("oats", "init", "--raw")
 	b.time("oats", "install", "../package")
 	b.time("oats", "use", "acme.notes")
 	b.spawn("one")

@@ -63,13 +63,23 @@ type demo struct {
 }
 
 func (d *demo) play(ctx context.Context) {
-	d.say("A team of three scripted agents, in a scratch repository. No model is called.\n" +
+	d.say("A team of scripted agents, in a scratch repository. No model is called.\n" +
 		"The repository's config declares their runtime, so that needs approval first.")
 	d.show("oats", "trust", "--all")
 	d.say("The lead gets one task. It spawns two coders, and a reviewer into the tree of one.")
 	d.show("oats", "spawn", "lead", "--purpose", "checkout", "--task", "Add a cart and payment to the shop")
 	d.follow(ctx, "lead-checkout", "exited")
 	d.show("oats", "status")
+	d.say("The agents wrote to each other, and the lead to you.")
+	d.show("oats", "mail", "read")
+	d.show("oats", "tasks", "list")
+	d.say("A coder wrote a note and committed. That alone had the note harvested into its soul.")
+	d.show("oats", "okf", "diff")
+	d.show("oats", "okf", "land", "coder")
+	d.say("The next coder begins with it.")
+	d.show("oats", "spawn", "coder", "--purpose", "refunds", "--no-launch")
+	d.show("cat", "agents/coder/instances/coder-refunds/soul/knowledge/lessons/prices.md")
+	d.show("oats", "retire", "coder-refunds", "--delete-branch")
 	d.say("The daemon can die at any time: the agents go on, and the next command starts another.")
 	d.show("oats", "daemon", "stop")
 	d.show("oats", "logs", "coder-payment")

@@ -1,0 +1,3 @@
+name: reviewer
+description: Reviews one commit with fresh eyes, and changes nothing
+work: attached
