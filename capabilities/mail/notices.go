@@ -37,6 +37,8 @@ func atRetire(ctx context.Context, r *kit.Run) (any, error) {
 		err = errors.Join(err, unmade)
 	} else if in.ParentInstance != "" && in.Kind != events.KindCapability {
 		err = errors.Join(err, stored.Save(file, farewell{addressOf(in), in.ParentInstance}))
+	} else {
+		err = errors.Join(err, files.Remove(file)) // A spawn of this name that was undone leaves one.
 	}
 	if moved > 0 {
 		err = errors.Join(fmt.Errorf("its unread mail (%d) went to the operator; `oats mail inbox` lists it", moved), err)

@@ -48,7 +48,7 @@ type task struct {
 }
 
 func (t task) line() string {
-	line := fmt.Sprintf("%3d  %-7s  %s", t.ID, t.State, kit.Headline(t.Title))
+	line := fmt.Sprintf("%-3d %-7s  %s", t.ID, t.State, kit.Headline(t.Title))
 	if t.Holder != nil {
 		line += "  (" + t.Holder.Name + ")"
 	} else if t.State == blocked {
@@ -57,7 +57,7 @@ func (t task) line() string {
 	return line
 }
 
-func (t task) String() string { return strings.TrimSpace(t.line()) + "\n" + t.Body }
+func (t task) String() string { return t.line() + "\n" + t.Body }
 
 // board is the tasks of a team. A task's id is its place, and it needs only earlier ones, so there are no cycles.
 type board struct {
