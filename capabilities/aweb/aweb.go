@@ -24,9 +24,10 @@ import (
 //go:embed assets
 var assets embed.FS
 
+const codeAweb events.Code = "E_AWEB_FAILED"
+
 const (
-	codeAweb    events.Code = "E_AWEB_FAILED"
-	identityDir             = ".aw"
+	identityDir = ".aw"
 	// bySession is the delivery in which aw's broker types into the session.
 	bySession = "session"
 	// noJSON is said of an aw that succeeded, and answered in text.

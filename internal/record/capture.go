@@ -65,7 +65,7 @@ func (s Store) Capture(home string, env environ.Env) (Captured, error) {
 		return result, events.Errorf(events.CodeUnknownInstance, "nothing is known of %s: %v", home, err).WithRemedy("give an instance's home; `oats status --json` lists them")
 	} else if err != nil || known.Spawned == in.CreatedAt.UnixNano() {
 		if result.Sessions = append(result.Sessions, known.Sessions...); err != nil {
-			return result, nil //nolint:nilerr // The record outlives the home.
+			return result, nil // The record outlives the home.
 		}
 	}
 	for _, t := range slices.DeleteFunc(transcriptsOf(in, env), s.ignores) {
