@@ -55,6 +55,9 @@ func Does(a events.Action) string {
 		if a.Yolo != nil && *a.Yolo {
 			words += " without asking for permission"
 		}
+		if a.Wake != nil {
+			words += fmt.Sprintf(", wakes it at %s with %s,", a.Wake.Cron, excerpt(a.Wake.Message))
+		}
 		return words
 	case events.JobCommand:
 		return "runs " + shell.Join(a.Argv...)

@@ -142,9 +142,12 @@ func checkArgv(argv []string) error {
 		return invalid("argv", "there is no shell; a script can be a capability's command", "it must be an oats command, and begin with oats")
 	}
 	words := argv[1:]
-	for len(words) > 1 && strings.HasPrefix(words[0], "-") {
+	for len(words) > 1 && (words[0] == "" || words[0][0] == '-') {
 		if words[0] == "--dir" {
 			words = words[1:]
+		} else if words[0] != "--json" && !strings.HasPrefix(words[0], "--dir=") {
+			// Its value could be taken for the command.
+			return invalid("argv", "put it after the command", "%q cannot come before the command", words[0])
 		}
 		words = words[1:]
 	}

@@ -252,3 +252,9 @@ func TestPlacesGoToThoseWhoHaveWaitedLongest(t *testing.T) {
 		return len(r.spawned) == 4+6
 	})
 }
+
+func TestAFlagDoesNotHideWhatAJobCannotRun(t *testing.T) {
+	if checkArgv(strings.Fields("oats --request-id x trust --all")) == nil || checkArgv(strings.Fields("oats --json --dir x status")) != nil {
+		t.Error("the command was not found")
+	}
+}

@@ -171,7 +171,7 @@ func (sc *scheduler) addScope(state scopeState) error {
 
 // refresh reads again what has changed: the definitions, or the approvals.
 func (sc *scheduler) refresh(ctx context.Context, s *scope) {
-	file, _ := os.Stat(jobfile.Path(s.Dir)) // One that is missing is nil.
+	file := s.statFile()
 	trust, _ := os.Stat(sc.Dir.Trust())
 	reread := !s.loaded || !sameVersion(file, s.file)
 	if !reread && sameVersion(trust, s.trust) {
@@ -189,6 +189,18 @@ func (sc *scheduler) refresh(ctx context.Context, s *scope) {
 		sc.Log.Error("no job of " + s.Dir + " can run: " + err.Error())
 	}
 	s.file, s.trust, s.problem, s.loaded = file, trust, err, err == nil
+}
+
+// statFile returns nil for a job file that is missing. Git and editors replace
+// a file by removing and writing it, so one that has just gone gets a moment to come back.
+func (s *scope) statFile() os.FileInfo {
+	blank := func(file os.FileInfo) bool { return file == nil || file.Size() == 0 }
+	for waits := 50; ; waits-- {
+		if file, _ := os.Stat(jobfile.Path(s.Dir)); !blank(file) || blank(s.file) || waits == 0 {
+			return file
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
 }
 
 func sameVersion(a, b os.FileInfo) bool {

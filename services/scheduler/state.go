@@ -3,6 +3,7 @@ package scheduler
 import (
 	"cmp"
 	"errors"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -59,7 +60,7 @@ func (sc *scheduler) statePath(parts ...string) string {
 }
 
 func (sc *scheduler) ledgerPath(j *job) string {
-	return sc.statePath(events.Key(j.scope.Dir), j.Noun()+"."+j.ID+".json")
+	return sc.statePath(events.Key(j.scope.Dir), j.Noun()+"."+url.PathEscape(j.ID)+".json") // An invalid id can hold anything.
 }
 
 func saveState(path string, v any) error {

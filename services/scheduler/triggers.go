@@ -95,7 +95,7 @@ func (sc *scheduler) offer(ctx context.Context, raw []byte, at ledger.Position) 
 	for _, s := range sc.scopes {
 		sc.refresh(ctx, s)
 		for _, j := range s.triggers {
-			if !j.on() || at.Sequence <= s.SetUp[j.Item()].After.In(at.Store) || !matches(j.def.Match, s.Dir, m) {
+			if !j.on() || at.Sequence <= s.SetUp[j.Item()].After.In(at.Store) || !matches(j.def.Match, s.Dir, m) || j.echoes(m) {
 				continue
 			}
 			if r := j.Take(*j.def, ledger.Event{ID: m.ID(), Raw: raw, At: at, Time: m.Time(), Depth: sc.depthOf(m)}, sc.clock.Now()); r != nil {
@@ -106,6 +106,11 @@ func (sc *scheduler) offer(ctx context.Context, raw []byte, at ledger.Position) 
 		}
 	}
 	return failures
+}
+
+// echoes reports whether an event is about this webhook's or notice's own run. Telling of that only makes another.
+func (j *job) echoes(m events.Message) bool {
+	return (j.def.Kind == events.JobWebhook || j.def.Kind == events.JobNotify) && strings.HasPrefix(events.Extension(m, events.ExtCause), j.Prefix+"-")
 }
 
 // depthOf counts the triggers in a row that led to an event: by the command

@@ -40,7 +40,7 @@ func (sc *scheduler) giveTurns() {
 		switch r := j.With(events.RunDue); {
 		case j.With(events.RunFiring) != nil && j.def.Kind != events.JobWebhook:
 			// A trigger's events take effect in order. Only a receiver that is down must not hold up the next.
-		case ledger.NeedsPlace(j.def.Kind) && free <= 0:
+		case free <= 0 && (ledger.NeedsPlace(j.def.Kind) || sc.wouldStart(j, r)):
 			r.Reason = ledger.HostBusy
 		case sc.begin(j, r) == nil:
 			if sc.send(j, r); r.Holds() {
@@ -51,6 +51,17 @@ func (sc *scheduler) giveTurns() {
 			}
 		}
 	}
+}
+
+// wouldStart reports whether a trigger's wake has to start a session, for which it needs a place.
+func (sc *scheduler) wouldStart(j *job, r *ledger.Record) bool {
+	if !j.Trigger || j.def.Kind != events.JobWake {
+		return false
+	}
+	event, _ := events.Decode(r.Payload) // It was decoded when it was taken.
+	about, _ := events.Data[events.Ref](event)
+	home := cmp.Or(j.def.Home, about.Home)
+	return home != "" && sc.look(sc.life, &ledger.Record{Run: events.Run{Home: home}}) == events.RunStopped
 }
 
 // begin stores that a run is firing, which must come before any of its effects.

@@ -55,7 +55,11 @@ func Parse(line string, zone *time.Location) (Slots, error) {
 	} else if wall.Next(time.Unix(0, 0).UTC()).IsZero() {
 		return Slots{}, errors.New("its day of month never comes in that month")
 	}
-	return Slots{wall: wall, zone: zone, fixed: !strings.ContainsAny(fields[0]+fields[1], "*?/")}, nil
+	s := Slots{wall: wall, zone: zone, fixed: !strings.ContainsAny(fields[0]+fields[1], "*?/")}
+	if now := time.Now(); zone != nil && !s.fixed && s.Next(now).After(now.AddDate(searchYears, 0, 0)) {
+		return Slots{}, fmt.Errorf("the clocks of %s always skip its times", zone)
+	}
+	return s, nil
 }
 
 func parse(fields []string) (cron.Schedule, error) {
@@ -80,6 +84,7 @@ func parse(fields []string) (cron.Schedule, error) {
 // follows the wall clock through both passes of a repeated hour.
 func (s Slots) Next(t time.Time) time.Time {
 	// Each round looks at one period in which the zone's offset stays the same.
+	// The search has an end, since every slot of a line may lie in a gap.
 	for within := t; ; {
 		start, end := within.In(s.zone).ZoneBounds()
 		offset, from := s.offset(within), later(t, start.Add(-time.Second))
@@ -95,7 +100,7 @@ func (s Slots) Next(t time.Time) time.Time {
 		if !end.IsZero() && !end.After(within) {
 			end = within.Add(24 * time.Hour)
 		}
-		if slot := s.nextAt(from, offset); end.IsZero() || slot.Before(end) {
+		if slot := s.nextAt(from, offset); end.IsZero() || slot.Before(end) || within.Year() > t.Year()+searchYears {
 			return slot
 		}
 		within = end

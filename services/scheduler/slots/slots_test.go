@@ -108,3 +108,10 @@ func TestALineIsRefusedOrHasSlots(t *testing.T) {
 		}
 	})
 }
+
+func TestALineThatTheClocksAlwaysSkipIsRefused(t *testing.T) {
+	zone, _ := Zones{}.Load("America/New_York")
+	if _, err := Parse("*/15 2 * 3 SUN#2", zone); err == nil {
+		t.Error("it was accepted")
+	}
+}
