@@ -353,3 +353,29 @@ func TestRealOpeningTaskRunsOnceBesideAnEagerExtension(t *testing.T) {
 		w.told("Count the herons.", 1)
 	}, events.RuntimePi, events.RuntimeOMP)
 }
+
+func TestRealDamageInTheMiddleOfATranscriptIsAnError(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		name := w.spawn("--yolo").Instance
+		w.tell(name, "Remember the albatross.")
+		transcript := w.await(name, "idle").Transcript
+		// A last line that a kill cut short is no damage, now or at the resume after.
+		w.oats("session", "stop", name)
+		w.write(transcript, w.read(transcript)+`{"type":"mess`)
+		for range 2 {
+			w.oats("session", "start", name)
+			w.tell(name, "Go on.")
+			w.await(name, "idle")
+			w.told("albatross", 1)
+			w.oats("session", "stop", name)
+		}
+		lines := strings.SplitAfter(w.read(transcript), "\n")
+		for i, line := range lines {
+			if strings.Contains(line, "albatross") {
+				lines[i] = line[:20] + "\x00\x00\n"
+			}
+		}
+		w.write(transcript, strings.Join(lines, ""))
+		w.refuses([]string{"session", "start", name}, "E_HISTORY_LOST")
+	}, events.RuntimePi, events.RuntimeClaude)
+}

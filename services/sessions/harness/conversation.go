@@ -31,12 +31,21 @@ func (c Conversation) Check() error {
 	defer f.Close()
 	// A line that a kill cut short stays in the file, and the next launch writes on after it.
 	named, records, reader := false, 0, bufio.NewReader(f)
+	// A record whose parent is in no readable line cuts off all that came before it.
+	seen, unreadable := map[string]bool{"": true}, 0
 	for n := 1; ; n++ {
 		line, err := reader.ReadBytes('\n')
 		if line = bytes.TrimSpace(line); json.Valid(line) {
 			named, records = named || bytes.Contains(line, []byte(c.ID)), records+1
+			var record struct{ ID, ParentID, UUID, ParentUUID string }
+			_ = json.Unmarshal(line, &record) // Codex has none of these.
+			if seen[record.ID+record.UUID] = true; unreadable > 0 && !seen[record.ParentID+record.ParentUUID] {
+				return fmt.Errorf("its transcript %s is damaged at line %d", c.Transcript, unreadable)
+			}
 		} else if err == nil && len(line) > 0 && line[0] != '{' {
 			return fmt.Errorf("its transcript %s is damaged at line %d", c.Transcript, n)
+		} else if len(line) > 0 {
+			unreadable = n
 		}
 		switch {
 		case err == nil:
