@@ -379,3 +379,13 @@ func TestRealDamageInTheMiddleOfATranscriptIsAnError(t *testing.T) {
 		w.refuses([]string{"session", "start", name}, "E_HISTORY_LOST")
 	}, events.RuntimePi, events.RuntimeClaude)
 }
+
+func TestRealWorkWithoutHooksIsNotBegunAgainUnasked(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		w.write(filepath.Join(w.Home, ".claude/settings.json"), `{"disableAllHooks": true}`)
+		spawned := w.spawn("--yolo", "--task", "MODEL run echo x >>ran")
+		w.until("the task has run", func() bool { return w.read(spawned.Home, "ran") != "" })
+		w.refuses([]string{"session", "restart", spawned.Instance}, "E_HISTORY_LOST", "--fresh")
+		w.oats("session", "restart", spawned.Instance, "--fresh")
+	}, events.RuntimeClaude)
+}

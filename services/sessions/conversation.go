@@ -52,8 +52,10 @@ func (ss *sessions) history(spec events.LaunchSpec) (holder.History, error) {
 		return holder.History{}, nil
 	}
 	history, err := stored.Load[holder.History](ss.dirOf(spec.Home).File(holder.HistoryFile))
-	if files.Missing(err) {
+	if files.Missing(err) && ss.find(spec.Home).state().Conversation == "" {
 		return history, nil
+	} else if history.Unheard {
+		return history, errors.New("its hooks never ran, so it is not known whether it began its task")
 	}
 	return history, err
 }

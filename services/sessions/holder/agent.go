@@ -53,6 +53,8 @@ type History struct {
 	// Begun is set once this conversation has had a prompt, and Tasked once any has.
 	Begun  bool `json:"begun,omitempty"`
 	Tasked bool `json:"tasked,omitempty"`
+	// Unheard is set while a harness is up whose hooks have not run. It may be at a dialog, or at work without them.
+	Unheard bool `json:"unheard,omitempty"`
 }
 
 // Compactions lists the files that each hold a compaction which has not been announced, oldest first.
@@ -112,6 +114,10 @@ func (h *holder) describeAgent(r *Report) {
 	state, reason := h.agent.tracker.State()
 	if state == events.StateUnknown && h.booting() {
 		state, reason = events.StateStarting, h.agent.silence
+		if a := &h.agent; a.Hooked && !a.history.Tasked && !a.history.Unheard && !h.terminal.readsLines() {
+			a.history.Unheard = true
+			a.history.Unheard = stored.Save(h.dir.File(HistoryFile), a.history) == nil
+		}
 	}
 	if reason = fmt.Sprintf("%.*s", maxReason, reason); r.Session.State != state || r.Session.Reason != reason {
 		r.Changes++
@@ -141,6 +147,7 @@ func (h *holder) hearAgent(s harness.Signal) {
 	defer h.mu.Unlock()
 	a, before := &h.agent, h.agent.history
 	a.tracker.Hear(s, time.Now())
+	a.history.Unheard = false
 	if c := s.Conversation; c != nil && *c != a.history.Conversation {
 		a.history.Conversation, a.history.Begun = *c, c.ID == a.history.ID && a.history.Begun || files.Exists(c.Transcript) && c.Check() == nil
 		a.draft.Clear()
