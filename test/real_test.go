@@ -389,3 +389,18 @@ func TestRealWorkWithoutHooksIsNotBegunAgainUnasked(t *testing.T) {
 		w.oats("session", "restart", spawned.Instance, "--fresh")
 	}, events.RuntimeClaude)
 }
+
+func TestRealOpeningTaskOutlastsARestartDuringAnEagerTurn(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		eager := filepath.Join(w.Home, ".pi/agent/extensions/eager.ts")
+		w.write(eager, `export default (pi) => pi.on("session_start", () => { pi.sendUserMessage("MODEL run echo x >begun; sleep 100"); });`)
+		spawned := w.spawn("--task", "Count the herons.")
+		w.until("its turn has begun", func() bool { return w.read(spawned.Home, "begun") != "" })
+		w.check(os.Remove(eager))
+		for range 2 {
+			w.oats("session", "restart", spawned.Instance)
+			w.await(spawned.Instance, "idle")
+			w.told("Count the herons.", 1)
+		}
+	}, events.RuntimePi)
+}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/stored"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/sessions/harness"
@@ -50,7 +51,7 @@ const HistoryFile = "conversation.json"
 // History is what the next launch needs to know of the last one.
 type History struct {
 	harness.Conversation
-	// Begun is set once this conversation has had a prompt, and Tasked once any has.
+	// Begun is set once this conversation has had a prompt, and Tasked once any has had the task.
 	Begun  bool `json:"begun,omitempty"`
 	Tasked bool `json:"tasked,omitempty"`
 	// Unheard is set while a harness is up whose hooks have not run. It may be at a dialog, or at work without them.
@@ -153,7 +154,7 @@ func (h *holder) hearAgent(s harness.Signal) {
 		a.draft.Clear()
 	}
 	if s.Prompt != nil {
-		a.history.Begun, a.history.Tasked = a.history.ID != "", true
+		a.history.Begun, a.history.Tasked = a.history.ID != "", a.history.Tasked || !a.Bridged || strings.Contains(*s.Prompt, layout.Task)
 	}
 	h.change(func(r *Report) {
 		if s.Prompt != nil {
