@@ -404,3 +404,23 @@ func TestRealOpeningTaskOutlastsARestartDuringAnEagerTurn(t *testing.T) {
 		}
 	}, events.RuntimePi)
 }
+
+func TestRealSlashCommandsNeitherStarveNorMeetAMessage(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		name := w.spawn("--yolo").Instance
+		w.await(name, "idle")
+		keys := w.keyboard(name)
+		keys("/compact")
+		w.until("it has compacted", func() bool {
+			time.Sleep(time.Second)
+			keys("\r")
+			return len(w.history("--type", events.TypeCompacted)) > 0
+		})
+		w.tell(name, "Hello.")
+		if w.await(name, "idle"); w.runtime == events.RuntimeCodex {
+			w.oats("session", "input", name, "--text", "/model", "--take")
+			w.oats("send", name, "Not an answer.")
+			w.held(name, "draft")
+		}
+	}, events.RuntimeClaude, events.RuntimeCodex)
+}

@@ -62,7 +62,7 @@ func FromHook(raw []byte) Signal {
 	case "UserPromptSubmit":
 		return Signal{State: events.StateWorking, Closes: allDialogs, Prompt: &in.Prompt, Conversation: &Conversation{ID: in.Session, Transcript: in.Transcript}}
 	case "PreToolUse", "PreCompact":
-		return Signal{State: events.StateWorking, Tool: in.Tool != ""}
+		return Signal{State: events.StateWorking, Tool: in.Tool != "", Sent: in.Trigger == "manual"}
 	case "PostToolUse", "PostToolUseFailure":
 		return Signal{Closes: in.call()}
 	case "Stop", "Interrupt":

@@ -25,6 +25,8 @@ type Signal struct {
 	Tentative bool `json:"-"`
 	// Tool says that a tool is about to run, which may bring up a dialog.
 	Tool bool `json:"-"`
+	// Sent says that the editor held a command, and is empty now.
+	Sent bool `json:"-"`
 }
 
 // The names of dialogs that mean something.

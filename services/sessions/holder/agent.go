@@ -153,6 +153,9 @@ func (h *holder) hearAgent(s harness.Signal) {
 		a.history.Conversation, a.history.Begun = *c, c.ID == a.history.ID && a.history.Begun || files.Exists(c.Transcript) && c.Check() == nil
 		a.draft.Clear()
 	}
+	if s.Sent {
+		a.draft.Clear()
+	}
 	if s.Prompt != nil {
 		a.history.Begun, a.history.Tasked = a.history.ID != "", a.history.Tasked || !a.Bridged || strings.Contains(*s.Prompt, layout.Task)
 	}

@@ -60,6 +60,10 @@ func (h *holder) paste(p Paste) *events.Error {
 			h.control = control{}
 			h.controlChanged()
 		}
+		if h.agent.runtime == events.RuntimeCodex && strings.HasPrefix(strings.TrimSpace(p.Text), "/") {
+			h.agent.draft.Doubt() // It may open a menu, of which Codex says nothing.
+			h.change(h.describeAgent)
+		}
 		return h.typing(p.Text)
 	})
 }
