@@ -424,3 +424,14 @@ func TestRealSlashCommandsNeitherStarveNorMeetAMessage(t *testing.T) {
 		}
 	}, events.RuntimeClaude, events.RuntimeCodex)
 }
+
+func TestRealInterruptKeepsASteeringMessage(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		spawned := w.spawn("--task", "MODEL run echo x >begun; sleep 100")
+		w.until("the command runs", func() bool { return w.read(spawned.Home, "begun") != "" })
+		w.refuses([]string{"send", spawned.Instance, "Wrong branch.", "--now", "--wait", "--timeout", "2s"}, "submitted")
+		w.oats("interrupt", spawned.Instance)
+		w.await(spawned.Instance, "idle")
+		w.told("Wrong branch.", 1)
+	}, events.RuntimePi)
+}

@@ -48,6 +48,7 @@ interface Event {
 interface Context {
   hasUI: boolean;
   sessionManager: { getSessionId(): string; getSessionFile(): string | undefined };
+  ui: { getEditorText(): string; setEditorText(text: string): void };
   isIdle(): boolean;
   abort(): void;
 }
@@ -77,6 +78,8 @@ class Bridge {
   private failure: string | undefined;
   /** Messages that wait for the end of a compaction, during which pi refuses them. */
   private deferred: string[] | undefined;
+  /** The last message that was sent. */
+  private last = "";
   private readonly omp = process.env["OATS_RUNTIME"] === "omp";
   private readonly harness: Harness;
   private readonly socket: string;
@@ -110,8 +113,17 @@ class Bridge {
   /** The holder has chosen the moment, so a message joins any run. For omp that is the default. */
   private obey({ text, interrupt }: Order): void {
     if (interrupt) this.context?.abort();
+    if (text) this.last = text;
     if (text && this.deferred) this.deferred.push(text);
     else if (text) this.harness.sendUserMessage(text, this.omp ? undefined : { deliverAs: "steer" });
+  }
+
+  /** An abort moves a waiting message into the editor. This sends it from there. */
+  private rescue({ ui }: Context): void {
+    const [text, draft] = [this.last.trim(), ui.getEditorText()];
+    if (!text || !draft.includes(text)) return;
+    ui.setEditorText(draft.replace(text, "").trimStart());
+    setTimeout(() => this.obey({ text }), 0);
   }
 
   private settle(): void {
@@ -162,8 +174,9 @@ class Bridge {
       this.failure = last?.stopReason === "error" ? last.errorMessage || "the provider failed" : undefined;
       if (this.omp && !willContinue) this.settle();
     });
-    this.on("agent_settled", ({ aborted }) => {
+    this.on("agent_settled", ({ aborted }, context) => {
       if (aborted) this.failure = undefined;
+      if (aborted) this.rescue(context);
       this.settle();
     });
     this.on("auto_retry_end", ({ success, finalError }) => {
