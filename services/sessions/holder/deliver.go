@@ -75,6 +75,9 @@ func (h *holder) deliver(m Message) (held string, failure *events.Error) {
 			return h.order(order{Text: text})
 		} else if h.agent.Hooked {
 			text += " " // A final backslash or @name would make Enter mean something else.
+		} else if !h.display().Modes().BracketsPaste() {
+			// Each line is a prompt of its own there, and none may be a command.
+			text = strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n"+tag(m.ID)+" ")
 		}
 		h.agent.pasted = time.Now()
 		return h.typing(text)
