@@ -108,7 +108,9 @@ func firstOf(providers ...string) func(context.Context, []string, environ.Env, [
 }
 
 func split(preference string) (provider, id string) {
-	preference, _, _ = strings.Cut(preference, ":")
+	for level := range strings.FieldsSeq("off minimal low medium high xhigh max") {
+		preference = strings.TrimSuffix(preference, ":"+level) // Any other colon is part of the id.
+	}
 	if provider, id, named := strings.Cut(preference, "/"); named {
 		return provider, id
 	}
