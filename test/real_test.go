@@ -435,3 +435,14 @@ func TestRealInterruptKeepsASteeringMessage(t *testing.T) {
 		w.told("Wrong branch.", 1)
 	}, events.RuntimePi)
 }
+
+func TestRealQuickInterruptsKeepTheSession(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		name := w.spawn("--yolo").Instance
+		for range 4 {
+			w.tell(name, "MODEL hang")
+			w.oats("interrupt", name)
+			w.await(name, "idle")
+		}
+	}, events.RuntimeClaude)
+}

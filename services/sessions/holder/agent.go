@@ -43,6 +43,8 @@ type agent struct {
 	glancing bool
 	// recalled is set while the only draft is one that our own interrupt may have caused.
 	recalled bool
+	// cleared is when that was last removed.
+	cleared time.Time
 }
 
 // HistoryFile holds the [History] of a session's directory, and outlasts each launch.

@@ -155,9 +155,10 @@ func (h *holder) interrupt(id string) (held string, failure *events.Error) {
 // clearRecalled empties an editor into which our own interrupt may have put the last prompt. The caller holds h.mu.
 func (h *holder) clearRecalled() {
 	a := &h.agent
-	if state, _ := a.tracker.Terminal(); a.recalled && state == events.StateIdle {
+	// Two Ctrl-Cs in quick succession end Claude Code, whatever was typed between.
+	if state, _ := a.tracker.Terminal(); a.recalled && state == events.StateIdle && time.Since(a.cleared) > vigil-time.Second {
 		// The letter keeps Ctrl-C from ever meeting an empty editor, where it would lead to an exit.
-		a.recalled = false
+		a.recalled, a.cleared = false, time.Now()
 		h.terminal.send([]byte(ansi.BracketedPasteStart + "x" + ansi.BracketedPasteEnd))
 		h.terminal.send([]byte("\x03"))
 		a.draft.Clear()
