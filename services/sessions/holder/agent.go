@@ -45,6 +45,8 @@ type agent struct {
 	recalled bool
 	// cleared is when that was last removed.
 	cleared time.Time
+	// unanswered is set while the last signal is that a message was taken.
+	unanswered bool
 }
 
 // HistoryFile holds the [History] of a session's directory, and outlasts each launch.
@@ -105,6 +107,13 @@ func (h *holder) look() {
 		if signal, at := a.watch(a.history.Conversation); !at.IsZero() {
 			a.tracker.Read(signal, at)
 		}
+		// A prompt that another hook has refused is back in the editor, where the next would join it.
+		if state, _ := a.tracker.Terminal(); a.Recalls && a.unanswered && state == events.StateIdle {
+			if a.unanswered = false; !a.draft.Open() {
+				a.draft.Doubt()
+				a.recalled = true
+			}
+		}
 		h.clearRecalled()
 	}
 	h.change(h.describeAgent)
@@ -150,7 +159,7 @@ func (h *holder) hearAgent(s harness.Signal) {
 	defer h.mu.Unlock()
 	a, before := &h.agent, h.agent.history
 	a.tracker.Hear(s, time.Now())
-	a.history.Unheard = false
+	a.history.Unheard, a.unanswered = false, false
 	if c := s.Conversation; c != nil && *c != a.history.Conversation {
 		a.history.Conversation, a.history.Begun = *c, c.ID == a.history.ID && a.history.Begun || files.Exists(c.Transcript) && c.Check() == nil
 		a.draft.Clear()

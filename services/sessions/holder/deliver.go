@@ -105,7 +105,7 @@ func (h *holder) noteTaken(r *Report, prompt string) {
 			r.Taken, ours = append(slices.Clone(r.Taken[max(0, len(r.Taken)+1-kept):]), s.id), true
 		}
 	}
-	if h.agent.pasted = (time.Time{}); !ours {
+	if h.agent.pasted, h.agent.unanswered = (time.Time{}), ours; !ours {
 		h.agent.draft.Clear()
 	}
 }
