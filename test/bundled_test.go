@@ -156,3 +156,16 @@ func TestRealTranscriptsAreCaptured(t *testing.T) {
 		})
 	})
 }
+
+func TestRealHarvesterThatNeverDeliversIsRemindedAndThenFails(t *testing.T) {
+	w := newRealWorld(t, events.RuntimePi, scripted.Obey)
+	w.withDefaults()
+	home := w.spawn("--no-launch").Home
+	w.write(filepath.Join(home, "notes/kept.md"), "Kept.\n")
+	w.oats("okf", "harvest", "--home", home)
+	w.untilSays("ended two turns without", "receipts", "--failed", "--json")
+	w.told("The harvest is not delivered", 1)
+	if w.read(home, "notes/kept.md") != "Kept.\n" || len(w.instances()) != 1 {
+		t.Fatalf("the note is gone, or the harvester is not: %v", w.instances())
+	}
+}

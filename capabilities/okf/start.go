@@ -71,8 +71,6 @@ func (w *worker) plan(ctx context.Context, h *harvest) (err error) {
 	if h.Tree, h.Path = w.soul.committed(ctx, g); h.Path != "" {
 		req.Repo = h.Tree.Top
 		req.Base, err = w.soul.base(ctx, g.In(h.Tree.Top), h.Path)
-	} else if _, inRepository := git.Open(from.Repo); !inRepository {
-		req.Work, req.Branch = events.WorkWorkspace, ""
 	}
 	req.Task, h.Spawn = h.briefing(w.soul), req
 	if err != nil {
