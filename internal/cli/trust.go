@@ -16,8 +16,8 @@ func (a *app) trustCommand() *cobra.Command {
 		Use:   "trust [ITEM...]",
 		Short: "Approve what a workspace's files ask to run",
 		Long: "Nothing that arrives with a clone runs until you approve it on this machine: hooks,\n" +
-			"set-up scripts, custom runtimes, yolo and inherit-env. An approval holds until the\n" +
-			"item changes. Without arguments, this lists the items.",
+			"set-up scripts, runtimes, schedules, triggers, yolo and inherit-env. An approval\n" +
+			"holds until the item changes. Without arguments, this lists the items.",
 		Example: `  oats trust
   oats trust acme.notes runtime:aider
   oats trust --all

@@ -98,7 +98,7 @@ func (sc *scheduler) offer(ctx context.Context, raw []byte, at ledger.Position) 
 			if !j.on() || at.Sequence <= s.SetUp[j.Item()].After.In(at.Store) || !matches(j.def.Match, s.Dir, m) || j.echoes(m) {
 				continue
 			}
-			if r := j.Take(*j.def, ledger.Event{ID: m.ID(), Raw: raw, At: at, Time: m.Time(), Depth: sc.depthOf(m)}, sc.clock.Now()); r != nil {
+			if r := j.Take(*j.def, ledger.Event{ID: m.ID(), Raw: raw, At: at, Time: m.Time(), About: m.Subject(), Depth: sc.depthOf(m)}, sc.clock.Now()); r != nil {
 				sc.changed(j, r)
 			}
 			failures = errors.Join(failures, sc.saveLedger(j))

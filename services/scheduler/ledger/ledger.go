@@ -22,6 +22,7 @@ type Ledger struct {
 	// Seen is the latest event that has a record, and Recent the times of those that lately fired.
 	Seen   Position    `json:"seen,omitzero"`
 	Recent []time.Time `json:"recent,omitempty"`
+	Wakes  []Wake      `json:"wakes,omitempty"`
 	// Fired is when it last got a turn.
 	Fired time.Time `json:"fired,omitzero"`
 	// Records is oldest first.
