@@ -56,7 +56,10 @@ func (a *app) printOperation(r events.OperationResult) {
 	}
 	if r.Kind != events.OperationView {
 		a.out.line("Ran %s of %s.", strong(r.Operation), r.Capability)
-		if text, _ := json.MarshalIndent(r.Result, "", "  "); len(r.Result) > 0 && string(text) != "null" {
+		var said struct{ Summary string }
+		if json.Unmarshal(r.Result, &said) == nil && said.Summary != "" {
+			a.out.line("%s", said.Summary)
+		} else if text, _ := json.MarshalIndent(r.Result, "", "  "); len(r.Result) > 0 && string(text) != "null" {
 			a.out.line("%s", string(text))
 		}
 		return

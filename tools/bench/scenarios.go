@@ -18,6 +18,7 @@ func scenarios() []scenario {
 		{"large", func(b *bench) []row { return spawnAndRetire(b, 3000, 0) }},
 		{"note", retireWithNote},
 		{"cold", coldStart},
+		{"bundled", bundledDefaults},
 		{"status", status},
 		{"operations", inspectAndView},
 	}, append(sessionScenarios(), harnessScenarios()...)...)
