@@ -114,6 +114,7 @@ func (a *app) root() *cobra.Command {
 		{"Sessions", a.sessionCommands()},
 		{"Workspace", a.workspaceCommands()},
 		{"Capabilities", a.capabilityCommands()},
+		{"Unattended", []*cobra.Command{a.scheduleCommand(), a.triggerCommand()}},
 		{"Bus", a.busCommands()},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})

@@ -22,7 +22,7 @@ type DaemonOptions struct {
 const BusOnly = "bus"
 
 func (a *app) busCommands() []*cobra.Command {
-	return []*cobra.Command{a.scheduleCommand(), a.triggerCommand(), a.eventsCommand(), a.receiptsCommand(), a.replayCommand(), a.busCommand(), a.daemonCommand()}
+	return []*cobra.Command{a.eventsCommand(), a.receiptsCommand(), a.replayCommand(), a.busCommand(), a.daemonCommand()}
 }
 
 func (a *app) daemonCommand() *cobra.Command {

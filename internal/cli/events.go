@@ -117,6 +117,12 @@ func describeEvent(m events.Message) (what styled, detail string) {
 	case events.TypeSessionExited:
 		e, _ := events.Data[events.SessionExited](m)
 		return describeExit(e.Session)
+	case events.TypeOperationFinished:
+		e, _ := events.Data[events.OperationFinished](m)
+		if e.Error != nil {
+			return bad("operation"), fmt.Sprintf("%s %s: %s", e.Operation, e.Status, e.Error.Message)
+		}
+		return faint("operation"), e.Operation + " " + string(e.Status)
 	case events.TypeSoulCreated:
 		e, _ := events.Data[events.SoulCreated](m)
 		return plain("new soul"), e.Agent + " (" + e.Kind + ")"
