@@ -90,12 +90,29 @@ func (s soul) unlanded(ctx context.Context, g git.Git, path string) (bool, error
 func (w *worker) publish(ctx context.Context, h *harvest, data map[string]any) (err error) {
 	switch h.Settings.Delivery {
 	case "merge":
-		_, err = land(ctx, w.Run, w.soul, "")
+		if err = w.onlyKnowledge(ctx, h, "HEAD"); err == nil {
+			_, err = land(ctx, w.Run, w.soul, "")
+		}
 		data["landed"] = err == nil
 	case "pr":
-		data["pullRequest"], err = w.propose(ctx, h.Tree)
+		if err = w.onlyKnowledge(ctx, h, "--remotes=origin"); err == nil {
+			data["pullRequest"], err = w.propose(ctx, h.Tree)
+		}
 	}
 	return err
+}
+
+// onlyKnowledge refuses if the soul's branch would take other work to a place that
+// lacks it. The branch began at whatever the user had checked out.
+func (w *worker) onlyKnowledge(ctx context.Context, h *harvest, place string) error {
+	except := func(dir string) string { return ":(exclude,literal)" + filepath.Join(h.Path, dir) }
+	other, err := gitOf(w.Run).In(h.Tree.Top).Run(ctx, "rev-list", "-1", "--full-history", "--no-merges",
+		"refs/heads/"+w.soul.branch(), "--not", place, "--", ".", except(knowledgeDir), except(skillsDir))
+	if err != nil || other == "" {
+		return err
+	}
+	return events.Errorf(codeHarvest, "%s was left where it is: it would take along %.8s, which is not knowledge", w.soul.branch(), other).
+		WithRemedy("merge or push that work first, or do so with this branch yourself")
 }
 
 // propose pushes the soul's branch, and returns the URL of its open pull request.
