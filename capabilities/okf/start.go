@@ -81,11 +81,19 @@ func (w *worker) plan(ctx context.Context, h *harvest) (err error) {
 
 // base is where a harvest begins: after the knowledge that waits to be landed, if any does.
 func (s soul) base(ctx context.Context, g git.Git, path string) (string, error) {
-	if waits, err := s.unlanded(ctx, g, path); err != nil || waits {
-		tip, unread := g.Tip(ctx, s.branch())
-		return tip, errors.Join(err, unread)
+	waits, err := s.unlanded(ctx, g, path)
+	tip, unread := g.Tip(ctx, s.branch())
+	if err = errors.Join(err, unread); err != nil || waits {
+		return tip, err
 	}
-	return g.Run(ctx, "rev-parse", "HEAD")
+	head, err := g.Run(ctx, "rev-parse", "HEAD")
+	if err != nil || tip == "" {
+		return head, err
+	} else if merged, err := g.Test(ctx, "merge-base", "--is-ancestor", tip, head); err != nil || merged {
+		return head, err
+	}
+	// The branch was squashed or rebased into HEAD. Joining the two lets it move on with no conflict and no forced push.
+	return withIdentity(ctx, g).Run(ctx, "commit-tree", head+"^{tree}", "-p", head, "-p", tip, "-m", harvesterAgent+": catch up with what was landed")
 }
 
 // spawn lets the source be the parent if it can, and does without if that is just retiring.
