@@ -34,7 +34,7 @@ func (a address) key() string {
 	if a.Home == "" {
 		return operator
 	}
-	return events.Key(fmt.Sprint(a.Home, " ", a.Spawned.UnixNano()))
+	return fmt.Sprint(events.Key(a.Home), "-", a.Spawned.UnixNano())
 }
 
 type letter struct {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"oats.example/oats/capabilities/kit"
 	"oats.example/oats/internal/files"
@@ -28,11 +29,8 @@ func farewellFile(r *kit.Run) (string, error) {
 // atRetire hands unread mail to the operator. The retire of a capability's agent is no news to its parent.
 // It only warns of what it cannot do, since the letters stay on disk.
 func atRetire(ctx context.Context, r *kit.Run) (any, error) {
-	in, err := instancefile.Read(r.Home())
-	if err != nil {
-		return kit.Answer{}, nil //nolint:nilerr // A spawn that is undone has had no mail.
-	}
-	moved, err := handOver(ctx, r, addressOf(in))
+	in, _ := instancefile.Read(r.Home()) // A damaged home names no parent, but may have mail.
+	moved, err := handOver(ctx, r)
 	if file, unmade := farewellFile(r); unmade != nil {
 		err = errors.Join(err, unmade)
 	} else if in.ParentInstance != "" && in.Kind != events.KindCapability {
@@ -49,18 +47,26 @@ func atRetire(ctx context.Context, r *kit.Run) (any, error) {
 	return kit.Answer{}, nil
 }
 
-func handOver(ctx context.Context, r *kit.Run, from address) (moved int, err error) {
-	own, err := boxOf(ctx, r, from)
-	heir, unmade := boxOf(ctx, r, address{})
-	if err = errors.Join(err, unmade); err != nil {
+// handOver finds the boxes by the home's path alone. What the operator has already stays as it is.
+func handOver(ctx context.Context, r *kit.Run) (moved int, err error) {
+	heir, err := boxOf(ctx, r, address{})
+	if err != nil {
 		return 0, err
 	}
-	unread, err := own.list(false)
-	for _, l := range slices.DeleteFunc(unread, func(l letter) bool { return l.Notice }) {
-		if err := heir.put(l); err != nil {
-			return moved, err
+	dir := filepath.Dir(string(heir))
+	names, err := files.Subdirs(dir)
+	for _, name := range names {
+		if !strings.HasPrefix(name, events.Key(r.Home())+"-") {
+			continue
 		}
-		moved++
+		unread, damaged := box(filepath.Join(dir, name)).list(false)
+		err = errors.Join(err, damaged)
+		for _, l := range slices.DeleteFunc(unread, func(l letter) bool { return l.Notice || files.Exists(heir.file(l.ID)) }) {
+			if err := heir.put(l); err != nil {
+				return moved, err
+			}
+			moved++
+		}
 	}
 	return moved, err
 }
