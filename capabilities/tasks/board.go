@@ -62,6 +62,30 @@ func (t task) String() string { return t.line() + "\n" + t.Body }
 // board is the tasks of a team. A task's id is its place, and it needs only earlier ones, so there are no cycles.
 type board struct {
 	Tasks []*task `json:"tasks"`
+	// Moves holds those that were made with a request id.
+	Moves map[string]made `json:"moves,omitempty"`
+}
+
+type made struct {
+	What string `json:"what"`
+	Task int    `json:"task"`
+}
+
+// once makes a move, unless it was made already under this request id.
+func (b *board) once(request, what string, step func() (*task, error)) (*task, error) {
+	if old, repeat := b.Moves[request]; repeat && old.What == what {
+		return b.find(strconv.Itoa(old.Task))
+	} else if repeat {
+		return nil, events.Receipt{ID: request, Command: "tasks"}.Reused()
+	}
+	t, err := step()
+	if err == nil && request != "" {
+		if b.Moves == nil {
+			b.Moves = map[string]made{}
+		}
+		b.Moves[request] = made{what, t.ID}
+	}
+	return t, err
 }
 
 func (b *board) find(id string) (*task, error) {

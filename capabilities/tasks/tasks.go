@@ -92,7 +92,10 @@ func move(usage, event string, step func(*board, string, actor) (*task, error)) 
 		if err != nil {
 			return nil, err
 		}
-		return change(ctx, r, event, func(b *board, who actor) (*task, error) { return step(b, cmp.Or(args[0], *id), who) })
+		return change(ctx, r, event, func(b *board, who actor) (*task, error) {
+			id := cmp.Or(args[0], *id)
+			return b.once(r.RequestID, fmt.Sprintln(event, id, who.Home), func() (*task, error) { return step(b, id, who) })
+		})
 	}
 }
 
@@ -137,7 +140,7 @@ func view(ctx context.Context, r *kit.Run) (any, error) {
 	for _, t := range b.Tasks {
 		count[t.State]++
 	}
-	return kit.Page("Tasks", fmt.Sprintf("%d open, %d blocked, %d claimed, %d done", count[open], count[blocked], count[claimed], count[done]), listing(b).String()), err
+	return kit.Page("Tasks", fmt.Sprintf("%d open, %d blocked, %d claimed, %d done", count[open], count[blocked], count[claimed], count[done]), listing{b.Tasks}.String()), err
 }
 
 // atRetire only warns of a board that it cannot change: the operator can still release a task.
