@@ -129,6 +129,8 @@ type Setting struct {
 	Default     any    `json:"default,omitempty"`
 	Values      []any  `json:"values,omitempty"`
 	Description string `json:"description,omitempty"`
+	// Approve lists the values that someone on this machine must approve.
+	Approve []string `json:"approve,omitempty"`
 }
 
 // Health is the state of a capability's files. Integrity is the locked digest.

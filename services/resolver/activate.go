@@ -88,11 +88,11 @@ func (s *scope) load(activation config.Activation) (a active, err error) {
 	return a, err
 }
 
-// settingItems lists the settings that name a path outside their level. A default is the capability's own affair.
+// settingItems lists the settings that need approval. A default is the capability's own affair.
 func settingItems(a config.Activation, found capability.Found) (items []events.TrustItem) {
 	defaults, _ := found.Settle(nil)
 	for _, key := range capability.Names(a.Settings) {
-		if item, needed := trust.Setting(a.ID, key, a.SetAt[key].Dir, a.Settings[key]); needed && !bytes.Equal(a.Settings[key], defaults[key]) {
+		if item, needed := trust.Setting(a.ID, key, a.SetAt[key].Dir, a.Settings[key], found.Manifest); needed && !bytes.Equal(a.Settings[key], defaults[key]) {
 			items = append(items, item)
 		}
 	}

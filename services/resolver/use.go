@@ -170,7 +170,7 @@ func (b *binder) rebind(ctx context.Context) error {
 		b.noteApproval(found)
 	}
 	for key := range b.req.Settings {
-		if item, needed := trust.Setting(id, key, b.context, b.result.Settings[key]); needed {
+		if item, needed := trust.Setting(id, key, b.context, b.result.Settings[key], b.catalog.ByID[id].Manifest); needed {
 			b.Approve = append(b.Approve, item)
 		}
 	}

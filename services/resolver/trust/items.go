@@ -77,8 +77,12 @@ func Reach(id, scope, path string) (reach events.TrustItem, needed bool) {
 }
 
 // Setting is the item for a capability's setting. It is needed only if some
-// text in the value is a path that leads outside scope.
-func Setting(capabilityID, key, scope string, value json.RawMessage) (setting events.TrustItem, needed bool) {
+// text in the value is a path that leads outside scope, or the manifest asks for it.
+func Setting(capabilityID, key, scope string, value json.RawMessage, manifest *capability.Manifest) (setting events.TrustItem, needed bool) {
+	var word string
+	if manifest != nil && json.Unmarshal(value, &word) == nil && slices.Contains(manifest.Settings[key].Approve, word) {
+		return item("setting:"+capabilityID+":"+key, scope, fmt.Sprintf("sets %s of %s to %s", key, capabilityID, word), word), true
+	}
 	var outside []string
 	for tokens := json.NewDecoder(strings.NewReader(string(value))); ; {
 		token, err := tokens.Token()
