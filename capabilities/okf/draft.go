@@ -80,6 +80,10 @@ func editInPlace(s soul, before map[string]string, draft map[string]content) err
 	}
 	now, after := digests(present), digests(draft)
 	names := changed(before, after)
+	// What lies behind a link was not in the draft, so the harvester takes it for missing.
+	if at := slices.IndexFunc(names, func(name string) bool { return now[name] == "" && files.Exists(filepath.Join(s.Dir, name)) }); at >= 0 {
+		return events.Errorf(codeHarvest, "%s is in %s already, behind a link; nothing was written", names[at], s.Dir).WithRemedy("give yours another name, and deliver again")
+	}
 	if clash := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return now[name] == before[name] || now[name] == after[name] }); len(clash) > 0 {
 		return events.Errorf(codeHarvest, "%s changed in %s during the harvest; nothing was written", strings.Join(clash, ", "), s.Dir).
 			WithRemedy("run `oats retire --self`; the notes are kept for another harvest")
