@@ -82,8 +82,15 @@ func (s soul) unlanded(ctx context.Context, g git.Git, path string) (bool, error
 	if merged, err := g.Test(ctx, "merge-base", "--is-ancestor", tip, "HEAD"); err != nil || merged {
 		return false, err
 	}
-	same, err := g.Test(ctx, "diff-tree", "--quiet", "-r", "HEAD", tip, "--", filepath.Join(path, knowledgeDir), filepath.Join(path, skillsDir))
-	return !same, err
+	// It was landed if HEAD had the same knowledge at any time since, whatever was edited afterwards.
+	paths := []string{"--", filepath.Join(path, knowledgeDir), filepath.Join(path, skillsDir)}
+	since, err := g.Run(ctx, append([]string{"rev-list", "-100", tip + "..HEAD"}, paths...)...)
+	for _, commit := range append([]string{"HEAD"}, strings.Fields(since)...) {
+		if same, err := g.Test(ctx, append([]string{"diff-tree", "--quiet", "-r", commit, tip}, paths...)...); err != nil || same {
+			return false, err
+		}
+	}
+	return true, err
 }
 
 // publish takes a delivery further, as the settings ask. The knowledge is on its branch whatever happens here.
