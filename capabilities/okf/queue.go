@@ -87,6 +87,9 @@ func (q *queue) add(h *harvest) bool {
 	}
 	for _, failed := range q.Failed {
 		failed.without(h)
+		failed.Windows = slices.DeleteFunc(failed.Windows, func(old window) bool {
+			return slices.ContainsFunc(h.Windows, func(w window) bool { return w.Thread == old.Thread && w.After == old.After })
+		})
 	}
 	q.Failed = slices.DeleteFunc(q.Failed, (*harvest).empty)
 	// A note that has another text in a waiting snapshot may be from an earlier instance of the same name, so both stay.

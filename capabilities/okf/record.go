@@ -38,6 +38,8 @@ type window struct {
 	After  string `json:"afterTurnId,omitempty"`
 	Until  string `json:"untilTurnId"`
 	Turns  int    `json:"turns"`
+	// Root is the record's directory if that is not the usual one. A harvester does not inherit the variable.
+	Root string `json:"root,omitempty"`
 }
 
 type recordPlan struct {
@@ -58,6 +60,9 @@ func (w window) command() string {
 func (w window) recall(flags ...string) []string {
 	if w.After != "" {
 		flags = append(flags, "--after", w.After)
+	}
+	if w.Root != "" {
+		flags = append(flags, "--root", w.Root)
 	}
 	return append([]string{"recall", "--thread", w.Thread}, flags...)
 }
@@ -109,7 +114,7 @@ func planWindows(ctx context.Context, r *kit.Run, h *harvest) (windows []window,
 	}
 	marks := readWatermark(h.Source.Home)
 	for _, session := range captured.Sessions {
-		w := window{Thread: session.Thread, After: marks.Threads[session.Thread].Until}
+		w := window{Thread: session.Thread, After: marks.Threads[session.Thread].Until, Root: r.Env.Get("TURN_RECORD_ROOT")}
 		if w.After == session.LastTurnID {
 			continue
 		}
