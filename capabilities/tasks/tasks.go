@@ -25,7 +25,7 @@ var assets embed.FS
 // Capability returns oats.tasks.
 func Capability() kit.Capability {
 	return kit.Capability{ID: "oats.tasks", Files: assets, Commands: map[string]kit.Command{
-		"add": add, "list": list, "board": view, "at-retire": atRetire,
+		"add": add, "list": list, "board": view, "at-retire": atRetire, "on-retired": onRetired,
 		"claim":   move("claim [ID]", "claimed", (*board).claim),
 		"done":    move("done ID", "done", (*board).finish),
 		"release": move("release ID", "released", (*board).release),
@@ -45,14 +45,15 @@ func storeOf(ctx context.Context, r *kit.Run) (kit.Store[board], error) {
 func change(ctx context.Context, r *kit.Run, event string, edit func(*board, actor) (*task, error)) (t *task, err error) {
 	who := actor{Name: "operator"}
 	if home := r.Home(); home != "" {
-		if _, err := instancefile.Read(home); err != nil {
-			return nil, events.Errorf(events.CodeUnknownInstance, "%s is not an instance: %v", home, err).WithRemedy("`oats status` lists them")
-		}
 		who = actor{Name: filepath.Base(home), Home: home}
 	}
 	store, err := storeOf(ctx, r)
 	if err == nil {
 		err = store.Change(func(b *board) (err error) {
+			// Under the lock, so that no claim comes after the last release.
+			if _, err := instancefile.Read(who.Home); who.Home != "" && err != nil {
+				return events.Errorf(events.CodeUnknownInstance, "%s is not an instance: %v", who.Home, err).WithRemedy("`oats status` lists them")
+			}
 			t, err = edit(b, who)
 			return err
 		})
@@ -141,6 +142,14 @@ func view(ctx context.Context, r *kit.Run) (any, error) {
 		count[t.State]++
 	}
 	return kit.Page("Tasks", fmt.Sprintf("%d open, %d blocked, %d claimed, %d done", count[open], count[blocked], count[claimed], count[done]), listing{b.Tasks}.String()), err
+}
+
+// onRetired releases what was claimed during the retire, unless a namesake has the home by now.
+func onRetired(ctx context.Context, r *kit.Run) (any, error) {
+	if _, err := instancefile.Read(r.Home()); err == nil {
+		return kit.Answer{}, nil
+	}
+	return atRetire(ctx, r)
 }
 
 // atRetire only warns of a board that it cannot change: the operator can still release a task.
