@@ -48,7 +48,9 @@ func (a *app) captureCommand() *cobra.Command {
 		if err = cmp.Or(err, unopened); err != nil {
 			return err
 		}
-		captured, err := store.Capture(files.Canonical(dir), a.Env)
+		// A home that is gone has no session, and its record can still be listed.
+		session, _ := ask(cmd.Context(), a, events.InspectSession, events.SessionTarget{Target: events.Target{Home: files.Canonical(dir)}})
+		captured, err := store.Capture(files.Canonical(dir), a.Env, session.Transcript)
 		if err != nil {
 			return err
 		} else if !*quiet {

@@ -46,7 +46,8 @@ type roll struct {
 }
 
 // Capture adds what is new in an instance's transcripts. For a home that is gone it lists what was captured.
-func (s Store) Capture(home string, env environ.Env) (Captured, error) {
+// current is the transcript that its session is known to write, or "".
+func (s Store) Capture(home string, env environ.Env, current string) (Captured, error) {
 	result, file := Captured{Home: home, Owner: s.Owner, Sessions: []Session{}}, filepath.Join(s.Root, "homes", events.Key(home)+".json")
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return result, err
@@ -68,7 +69,7 @@ func (s Store) Capture(home string, env environ.Env) (Captured, error) {
 			return result, nil // The record outlives the home.
 		}
 	}
-	for _, t := range slices.DeleteFunc(transcriptsOf(in, env), s.ignores) {
+	for _, t := range slices.DeleteFunc(transcriptsOf(in, env, current), s.ignores) {
 		session, appended, err := s.add(t)
 		if err != nil {
 			return result, err

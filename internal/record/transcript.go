@@ -42,7 +42,8 @@ func clean(line []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(line, [
 
 // transcriptsOf finds the conversations that began in an instance's home since
 // its spawn. The time tells them from those of an earlier instance of that name.
-func transcriptsOf(in events.Instance, env environ.Env) (all []transcript) {
+// The session's current transcript, if known, shows where its harness keeps them, whatever env says.
+func transcriptsOf(in events.Instance, env environ.Env, current string) (all []transcript) {
 	// Harnesses keep their times in milliseconds, and file systems in ticks.
 	since, user := in.CreatedAt.Truncate(time.Millisecond), env.Get("HOME")
 	agentDir := func(name string) string { return filepath.Join(user, name, "agent") }
@@ -58,6 +59,9 @@ func transcriptsOf(in events.Instance, env environ.Env) (all []transcript) {
 		{"cc", cmp.Or(env.Get("CLAUDE_CONFIG_DIR"), filepath.Join(user, ".claude")), "projects/*/*.jsonl"},
 		{"codex", cmp.Or(env.Get("CODEX_HOME"), filepath.Join(user, ".codex")), "sessions/*/*/*/rollout-*.jsonl"},
 	} {
+		if current != "" && place[0] == strings.Replace(in.Runtime, events.RuntimeClaude, "cc", 1) {
+			place[1] = filepath.Join(current, strings.Repeat("../", 1+strings.Count(place[2], "/")))
+		}
 		names, _ := fs.Glob(os.DirFS(place[1]), place[2]) // The patterns are valid.
 		for _, name := range names {
 			t := transcript{source: place[0], path: filepath.Join(place[1], name)}

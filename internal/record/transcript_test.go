@@ -1,0 +1,29 @@
+package record
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"oats.example/oats/internal/environ"
+	"oats.example/oats/internal/files"
+	"oats.example/oats/pkg/events"
+)
+
+func TestTheCurrentTranscriptShowsAMovedFolder(t *testing.T) {
+	top := files.Canonical(t.TempDir())
+	in := events.Instance{Runtime: events.RuntimePi, Home: top + "/home", CreatedAt: time.Now().Add(-time.Minute)}
+	current := filepath.Join(top, "moved/sessions/cwd/now_id.jsonl")
+	header := fmt.Sprintf(`{"type":"session","id":"id","cwd":%q,"timestamp":%q}`+"\n", in.Home, time.Now().UTC().Format(time.RFC3339))
+	if err := os.MkdirAll(filepath.Dir(current), 0o777); err != nil {
+		t.Fatal(err)
+	} else if err := os.WriteFile(current, []byte(header), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	env := environ.Env{"HOME=" + top}
+	if without, with := transcriptsOf(in, env, ""), transcriptsOf(in, env, current); len(without) != 0 || len(with) != 1 || with[0].path != current {
+		t.Fatalf("found %v without it, and %v with it", without, with)
+	}
+}
