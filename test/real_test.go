@@ -121,6 +121,12 @@ func TestRealHarnessesLiveAWholeLife(t *testing.T) {
 		w.tell(name, "Remember the albatross.\nMODEL say Noted.")
 		w.await(name, "idle")
 
+		// A harness may write its transcript a moment after it has said that it is idle.
+		w.until("the reply is in the transcript", func() bool {
+			return slices.ContainsFunc(strings.Split(w.read(first.Transcript), "\n"), func(line string) bool {
+				return strings.Contains(line, `"assistant"`) && strings.Contains(line, `"Noted."`)
+			})
+		})
 		w.check(syscall.Kill(-first.PID, syscall.SIGKILL))
 		w.await(name, "stopped")
 		w.oats("send", name, "What bird was that?")
