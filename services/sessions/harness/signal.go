@@ -36,6 +36,10 @@ const (
 	listed = "listed"
 )
 
+// betweenTurns is how long a harness must have called itself idle when a prompt
+// came in the middle of its turn. It may do so for a moment before it runs that prompt.
+const betweenTurns = 500 * time.Millisecond
+
 // Tracker turns what is said of a running session into its state. Its zero value has heard nothing.
 type Tracker struct {
 	// Opening is set until the opening prompt has been taken in. Until then the agent is never idle.
@@ -76,6 +80,9 @@ func (t *Tracker) Read(s Signal, at time.Time) {
 	delete(t.dialogs, listed)
 	if s.State == events.StateIdle && t.state != events.StateWorking {
 		s.State = "" // An error stays until the next run.
+	}
+	if s.State == events.StateIdle && t.steered && time.Since(at) < betweenTurns {
+		s.State = ""
 	}
 	if s.Opens != "" || !at.Before(t.heard.Truncate(time.Millisecond)) {
 		t.apply(s)
