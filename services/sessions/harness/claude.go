@@ -110,7 +110,7 @@ func claudeWatch(env environ.Env, pid int) Watcher {
 			case "busy":
 				return Signal{Closes: allDialogs}, at
 			}
-			return Signal{Closes: allDialogs, State: events.StateIdle}, at
+			return Signal{Closes: allDialogs, State: events.StateIdle, Tentative: true}, at
 		}
 		return s, at
 	}

@@ -81,7 +81,7 @@ func (t *Tracker) Read(s Signal, at time.Time) {
 	if s.State == events.StateIdle && t.state != events.StateWorking {
 		s.State = "" // An error stays until the next run.
 	}
-	if s.State == events.StateIdle && t.steered && time.Since(at) < betweenTurns {
+	if s.Tentative && t.steered && time.Since(at) < betweenTurns {
 		s.State = ""
 	}
 	if s.Opens != "" || !at.Before(t.heard.Truncate(time.Millisecond)) {
