@@ -111,10 +111,12 @@ func (a *app) root() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Agents", a.agentCommands()},
-		{"Sessions", a.sessionCommands()},
+		{"Sessions", slices.Concat(a.sessionCommands(), a.structuredCommands(), a.harnessCommands())},
 		{"Workspace", a.workspaceCommands()},
 		{"Capabilities", a.capabilityCommands()},
 		{"Unattended", []*cobra.Command{a.scheduleCommand(), a.triggerCommand()}},
+		{"Hosts", slices.Concat(a.serverCommands(), a.fleetCommands())},
+		{"Other interfaces", slices.Concat(a.uiCommands(), a.mcpCommands())},
 		{"Bus", a.busCommands()},
 	} {
 		root.AddGroup(&cobra.Group{ID: section.title, Title: section.title + ":"})

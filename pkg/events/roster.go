@@ -20,7 +20,13 @@ type RosterResult struct {
 	Roots  []RootRoster `json:"roots,omitzero"`
 }
 
-// RootRoster is one root of a team.
+// OverviewResult is every instance that a host has spawned, in whichever workspace.
+type OverviewResult struct {
+	Host  Host         `json:"host"`
+	Roots []RootRoster `json:"roots"`
+}
+
+// RootRoster is the souls and instances of one root.
 type RootRoster struct {
 	Root   string  `json:"root"`
 	Agents []Agent `json:"agents"`

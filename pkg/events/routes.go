@@ -48,6 +48,7 @@ var (
 // The queries.
 var (
 	Roster       = Query[RosterRequest, RosterResult]{Service: Lifecycle, Name: "status"}
+	Overview     = Query[None, OverviewResult]{Service: Lifecycle, Name: "overview"}
 	Locate       = Query[Target, Ref]{Service: Lifecycle, Name: "locate"}
 	PreviewSpawn = Query[SpawnRequest, SpawnPreview]{Service: Lifecycle, Name: "preview-spawn"}
 	Doctor       = Query[DoctorRequest, DoctorResult]{Service: Lifecycle, Name: "doctor"}

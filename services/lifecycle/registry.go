@@ -94,6 +94,17 @@ func (r *registry) all() []record {
 	return r.where(func(record) bool { return true })
 }
 
+// roots returns the roots of the stored records, in order.
+func (r *registry) roots() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	roots := map[string]bool{}
+	for _, rec := range r.records {
+		roots[rec.Root] = true
+	}
+	return slices.Sorted(maps.Keys(roots))
+}
+
 // where returns the stored records that pass the test, oldest first.
 func (r *registry) where(test func(record) bool) []record {
 	r.mu.Lock()

@@ -19,9 +19,36 @@ func (l *lifecycle) status(ctx context.Context, _ *service.Call, req events.Rost
 		return events.RosterResult{}, events.Errorf(events.CodeNoTeam, "no config at or above %s names a team", layout.Workspace(r.Roots[0].Root)).
 			WithRemedy("add `team: {name: NAME}` to the oats-config.yaml of the folder that holds the team's repositories")
 	}
-	states, err := l.describe(ctx, r.instances)
+	roots, err := l.rootRosters(ctx, r)
 	if err != nil {
 		return events.RosterResult{}, err
+	} else if req.Team {
+		return events.RosterResult{Team: r.Team, Roots: roots}, nil
+	}
+	return events.RosterResult{Root: roots[0].Root, Agents: roots[0].Agents}, nil
+}
+
+// overview lists each root in which we have an instance. A root that cannot be read still shows its instances.
+func (l *lifecycle) overview(ctx context.Context, _ *service.Call, _ events.None) (events.OverviewResult, error) {
+	var r roster
+	for _, path := range l.registry.roots() {
+		root := events.RootSouls{Root: path}
+		list, err := client.Ask(ctx, l.Client, events.ListSouls, events.RosterRequest{Place: events.Place{Dir: layout.Workspace(path), Root: path}})
+		if err == nil && len(list.Roots) > 0 && list.Roots[0].Root == path {
+			root = list.Roots[0]
+		}
+		r.instances = append(r.instances, l.instancesOf(&root)...)
+		r.Roots = append(r.Roots, root)
+	}
+	roots, err := l.rootRosters(ctx, r)
+	return events.OverviewResult{Host: l.Client.Host(), Roots: roots}, err
+}
+
+// rootRosters puts each instance, with its present state, under its soul.
+func (l *lifecycle) rootRosters(ctx context.Context, r roster) ([]events.RootRoster, error) {
+	states, err := l.describe(ctx, r.instances)
+	if err != nil {
+		return nil, err
 	}
 	byAgent := map[string][]events.InstanceStatus{}
 	for i, rec := range r.instances {
@@ -37,10 +64,7 @@ func (l *lifecycle) status(ctx context.Context, _ *service.Call, req events.Rost
 		}
 		roots = append(roots, events.RootRoster{Root: root.Root, Agents: agents})
 	}
-	if req.Team {
-		return events.RosterResult{Team: r.Team, Roots: roots}, nil
-	}
-	return events.RosterResult{Root: roots[0].Root, Agents: roots[0].Agents}, nil
+	return roots, nil
 }
 
 // describe gives the present state of each instance.
