@@ -16,6 +16,7 @@ import (
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/instancefile"
 	"oats.example/oats/internal/stored"
+	"oats.example/oats/internal/transcripts"
 	"oats.example/oats/pkg/events"
 )
 
@@ -124,14 +125,14 @@ func (s Store) add(t transcript) (session Session, appended int, err error) {
 		count(turn)
 	}
 	_, err = scan(t.path, func(line []byte) (bool, error) {
-		line = clean(line)
+		line = transcripts.Clean(line)
 		id := fmt.Sprintf("t1:%.16x", sha256.Sum256(append([]byte(t.thread()), line...)))
 		if have[id] || !json.Valid(line) {
 			return true, nil
 		}
-		e := parse(line)
+		e := transcripts.Parse(line)
 		turn := Turn{ID: id, Thread: t.thread(), Time: e.Timestamp, Line: line}
-		turn.Role, turn.Text = e.said()
+		turn.Role, turn.Text = e.Said()
 		turn.Bytes = len(turn.Text)
 		count(turn)
 		raw, err := stored.Encode(turn)
