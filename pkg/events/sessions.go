@@ -49,6 +49,8 @@ type Session struct {
 	State   SessionState `json:"state"`
 	Running bool         `json:"running"`
 	PID     int          `json:"pid,omitempty"`
+	// Mode is [ModeRPC] for a structured session, and otherwise absent.
+	Mode string `json:"mode,omitempty"`
 	// Reason says what it waits for, or what went wrong with its provider.
 	Reason string `json:"reason,omitempty"`
 	// Conversation is the harness's own id for its session, and Transcript its file.
@@ -126,7 +128,11 @@ type LaunchSpec struct {
 	Yolo    bool    `json:"yolo,omitempty"`
 	Backend string  `json:"backend,omitempty"`
 	// NoYolo is set when yolo was turned off, and not just left unsaid.
-	NoYolo bool `json:"noYolo,omitempty"`
+	NoYolo  bool          `json:"noYolo,omitempty"`
+	Options LaunchOptions `json:"options,omitzero"`
+	// Import is the id of a past conversation for a new instance to go on with. It is looked for from Dir.
+	Import string `json:"import,omitempty"`
+	Dir    string `json:"dir,omitempty"`
 	// Fresh begins a new conversation. Nudge is queued for the agent.
 	Fresh bool   `json:"fresh,omitempty"`
 	Nudge string `json:"nudge,omitempty"`

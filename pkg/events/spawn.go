@@ -36,6 +36,9 @@ type SpawnRequest struct {
 	NoLaunch bool   `json:"noLaunch,omitempty"`
 	// HerdrSocket names a running Herdr server for the herdr backend.
 	HerdrSocket string `json:"herdrSocket,omitempty"`
+	Policy
+	// Import is the id of a past conversation to go on with.
+	Import string `json:"import,omitempty"`
 
 	Parent       string `json:"parent,omitempty"`
 	Relation     string `json:"relation,omitempty"`
@@ -74,6 +77,7 @@ type SpawnResult struct {
 	// Attach is a shell command that shows the session.
 	Attach string `json:"attach"`
 	Yolo   *bool  `json:"yolo,omitempty"`
+	Policy
 	// WakeSchedule is the wake job that was asked for, unless WakeScheduleError says why it was not saved.
 	WakeSchedule      *JobStatus `json:"wakeSchedule,omitempty"`
 	WakeScheduleError *Error     `json:"wakeScheduleError,omitempty"`
