@@ -36,6 +36,8 @@ type Adapter struct {
 	AlwaysPrompted bool
 	// Recalls says that Escape may put the last prompt back into the editor.
 	Recalls bool
+	// MenusHideCursor says that the cursor shows exactly while keys go to the editor.
+	MenusHideCursor bool
 }
 
 // Watcher returns what a harness last wrote, and when. The zero time means no news.
