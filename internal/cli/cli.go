@@ -8,7 +8,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,6 +36,11 @@ type Process struct {
 // app is one run of the command line.
 type app struct {
 	Process
+	elsewhere
+	// life ends when the user interrupts the run.
+	life context.Context
+	// inSession is set when an agent makes a call to another machine, for which Env has lost its identity.
+	inSession bool
 	out, err  printer
 	json      bool
 	dir       string
@@ -46,7 +50,7 @@ type app struct {
 
 // Run runs a command line and returns its exit status.
 func Run(ctx context.Context, p Process) int {
-	a := &app{Process: p, out: newPrinter(p.Stdout, p.Env), err: newPrinter(p.Stderr, p.Env)}
+	a := &app{Process: p, life: ctx, out: newPrinter(p.Stdout, p.Env), err: newPrinter(p.Stderr, p.Env)}
 	root := a.root()
 	root.SetArgs(p.Args)
 	root.SetOut(p.Stdout)
@@ -84,7 +88,9 @@ func (a *app) root() *cobra.Command {
   oats status
   oats retire claude-fix-flaky-login`,
 		SilenceErrors: true, SilenceUsage: true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return checkValues(cmd, a.Args) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			return cmp.Or(checkValues(cmd, a.Args), a.aim(cmd.Root()))
+		},
 	}
 	group(root)
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -96,6 +102,7 @@ func (a *app) root() *cobra.Command {
 	root.Flags().BoolVarP(&showVersion, "version", "v", false, "print the version")
 	root.PersistentFlags().BoolVar(&a.json, "json", false, "answer in JSON")
 	root.PersistentFlags().StringVar(&a.dir, "dir", "", "work from this `directory`, not the current one")
+	a.remoteFlags(root)
 	root.SetFlagErrorFunc(flagError)
 	textHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
@@ -158,29 +165,41 @@ func unknownCommand(parent *cobra.Command, name string) error {
 	return err.WithRemedy("`%s --help` lists the commands", parent.CommandPath())
 }
 
-// connect reaches the daemon, and starts it if need be.
+// connect reaches the daemon of the machine that the call is for, and starts it if need be.
 func (a *app) connect() (c *client.Client, err error) {
-	if a.client == nil {
-		a.client, err = client.Open(client.Options{Program: a.Program, Version: version.Version, Env: a.Env})
+	switch {
+	case a.client != nil:
+	case a.server != "":
+		a.client, err = a.connectServer(a.life)
+	case a.host != "":
+		a.client, err = a.connectHost(a.life)
+	default:
+		a.client, err = a.connectLocal()
 	}
 	return a.client, err
 }
 
+// connectLocal opens a new connection to this machine's daemon, whatever the call is for.
+func (a *app) connectLocal() (*client.Client, error) {
+	return client.Open(client.Options{Program: a.Program, Version: version.Version, Env: a.Env})
+}
+
 func (a *app) place() (events.Place, error) {
-	dir, err := filepath.Abs(cmp.Or(a.dir, "."))
-	if err != nil {
-		return events.Place{}, events.Errorf(events.CodeBadArgs, "the current directory is gone").WithRemedy("change to one that exists")
+	place := events.Place{Dir: cmp.Or(a.dir, ".")}
+	if !a.remote() {
+		place.Root = a.Env.Get("PI_AGENTS_ROOT")
 	}
-	return events.Place{Dir: dir, Root: a.Env.Get("PI_AGENTS_ROOT")}, nil
+	err := a.absolute(&place.Dir)
+	return place, err
 }
 
 // target selects an instance by an optional name and an optional --home.
 func (a *app) target(args []string, home string) (t events.Target, err error) {
-	if t.Place, err = a.place(); home != "" && err == nil {
-		t.Home, err = filepath.Abs(home)
-	}
-	if len(args) > 0 {
+	if t.Home = home; len(args) > 0 {
 		t.Instance = args[0]
+	}
+	if t.Place, err = a.place(); err == nil {
+		err = a.absolute(&t.Home)
 	}
 	return t, err
 }

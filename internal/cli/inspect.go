@@ -4,23 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"oats.example/oats/pkg/events"
 )
-
-// absolute completes the paths that are set.
-func absolute(paths ...*string) (err error) {
-	for _, path := range paths {
-		if *path != "" && err == nil {
-			*path, err = filepath.Abs(*path)
-		}
-	}
-	return err
-}
 
 // selectorFlags adds the flags that pick a soul or a home. The result reads them.
 func (a *app) selectorFlags(cmd *cobra.Command) func() (events.Selector, error) {
@@ -40,7 +29,8 @@ func (a *app) selector(sel events.Selector) (events.Selector, error) {
 	if sel.Home == "" || a.dir != "" {
 		sel.Dir = place.Dir
 	}
-	return sel, cmp.Or(err, absolute(&sel.Home, &sel.AgentsRoot))
+	err = cmp.Or(err, a.absolute(&sel.Home, &sel.AgentsRoot))
+	return sel, err
 }
 
 func (a *app) inspectCommand() *cobra.Command {

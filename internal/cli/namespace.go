@@ -19,25 +19,54 @@ import (
 // namespaceOf returns the arguments from a capability's namespace on, or nil
 // if they are for the kernel, whose commands win.
 func (a *app) namespaceOf(root *cobra.Command) []string {
-	args, dir, asJSON := a.Args, "", false
-	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
-		if value, joined := strings.CutPrefix(args[0], "--dir="); joined {
-			dir = value
-		} else if args[0] == "--dir" {
-			dir, args = args[1], args[1:]
-		} else if asJSON = args[0] == "--json"; !asJSON {
+	at := 0
+	for ; at < len(a.Args) && strings.HasPrefix(a.Args[at], "-"); at++ {
+		name, _, joined := strings.Cut(strings.TrimPrefix(a.Args[at], "--"), "=")
+		if flag := root.PersistentFlags().Lookup(name); flag == nil {
 			return nil
+		} else if !joined && flag.NoOptDefVal == "" {
+			at++
 		}
-		args = args[1:]
 	}
-	if len(args) == 0 || args[0] == "" || strings.Contains("-_", args[0][:1]) || args[0] == "help" || args[0] == "completion" ||
-		slices.ContainsFunc(root.Commands(), func(cmd *cobra.Command) bool { return cmd.Name() == args[0] || cmd.HasAlias(args[0]) }) {
+	if at >= len(a.Args) {
 		return nil
 	}
-	if a.dir = dir; asJSON {
-		return append(slices.Clone(args), "--json")
+	name := a.Args[at]
+	if name == "" || name[0] == '_' || name == "help" || name == "completion" ||
+		slices.ContainsFunc(root.Commands(), func(cmd *cobra.Command) bool { return cmd.Name() == name || cmd.HasAlias(name) }) ||
+		root.PersistentFlags().Parse(a.Args[:at]) != nil {
+		return nil
 	}
-	return args
+	if a.json {
+		return append(slices.Clone(a.Args[at:]), "--json")
+	}
+	return a.Args[at:]
+}
+
+// takeMachine reads the flags that choose the machine among a capability's arguments, and returns the others.
+func (a *app) takeMachine(root *cobra.Command, args []string) (rest []string, err error) {
+	var taken []string
+	for ; len(args) > 0 && args[0] != "--"; args = args[1:] {
+		switch name, _, joined := strings.Cut(args[0], "="); {
+		case name != "--server" && name != "--host":
+			rest = append(rest, args[0])
+		case joined || len(args) == 1:
+			taken = append(taken, args[0])
+		default:
+			taken, args = append(taken, args[:2]...), args[1:]
+		}
+	}
+	if err := root.PersistentFlags().Parse(taken); err != nil {
+		return nil, flagError(root, err)
+	}
+	// Without --host, a --queue is the command's own.
+	if at := slices.IndexFunc(rest, func(arg string) bool { return arg == "--queue" || strings.HasPrefix(arg, "--queue=") }); at >= 0 && a.host != "" {
+		if err := root.PersistentFlags().Parse(rest[at : at+1]); err != nil {
+			return nil, flagError(root, err)
+		}
+		rest = slices.Delete(rest, at, at+1)
+	}
+	return append(rest, args...), a.aim(root)
 }
 
 // ownSelector is the instance that the caller is, or stands in, unless a flag says otherwise.
@@ -76,6 +105,9 @@ func (a *app) takeFlags(args []string, sel *events.Selector) (rest []string, hel
 // runNamespaced runs `oats NAMESPACE COMMAND ...`. A declared action goes
 // through the operations service; any other command takes this process over.
 func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []string) (err error) {
+	if args, err = a.takeMachine(root, args); err != nil {
+		return err
+	}
 	q := events.CommandQuery{Namespace: args[0]}
 	var given events.Selector
 	rest, help := a.takeFlags(args[1:], &given)
@@ -103,6 +135,10 @@ func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []str
 	case inv.Kind == events.OperationAction:
 		result, err := do(ctx, a, events.RunOperation, action)
 		return report(a, func(json.RawMessage) { a.printOperation(result) })(result.Result, err)
+	}
+	if a.remote() {
+		return events.Errorf(events.CodeBadArgs, "oats %s %s runs a program of the capability, and so only on its own machine", q.Namespace, q.Command).
+			WithRemedy("`oats operation run` reaches the capability's operations")
 	}
 	at := slices.Index(args[1:], q.Command) + 1
 	return a.become(inv, slices.Concat(args[1:at], args[at+1:]))

@@ -54,7 +54,7 @@ func (a *app) readSoulFlags(cmd *cobra.Command, req *events.SetSoulRequest) erro
 		}
 	}
 	err := cmp.Or(exclusive(cmd, "model", "no-model"), exclusive(cmd, "description", "no-description"), exclusive(cmd, "instructions-file", "instructions-stdin"),
-		notEmpty(cmd, "instructions-file"), absolute(&req.AgentsRoot))
+		notEmpty(cmd, "instructions-file"), a.absolute(&req.AgentsRoot))
 	if file, _ := f.GetString("instructions-file"); err == nil && (file != "" || on("instructions-stdin")) {
 		req.Instructions = new(string)
 		*req.Instructions, err = a.readFile("instructions-file", cmp.Or(file, "-"))
