@@ -271,3 +271,20 @@ func TestACompactionWithoutADaemonReachesItsHookOnce(t *testing.T) {
 		t.Errorf("the journal is %q", got)
 	}
 }
+
+func TestAWaitOutlastsARestartButNotAStop(t *testing.T) {
+	w := newWorld(t)
+	w.journalCapability()
+	w.write("repo/.agents/capabilities/owned/journal/hook.sh", "#!/bin/sh\necho x >between\nuntil test -e gate; do sleep 0.02; done\n")
+	w.oats("trust", "acme.journal")
+	spawned := w.talker()
+	restart := w.Command(w.repo, "oats", "session", "restart", spawned.Instance)
+	w.check(restart.Start())
+	w.until("the old session has stopped", func() bool { return w.read(spawned.Home, "between") != "" })
+	w.refuses([]string{"wait", spawned.Instance, "--timeout", "200ms"}, "E_TIMEOUT")
+	w.write(filepath.Join(spawned.Home, "gate"), "")
+	w.await(spawned.Instance, "idle")
+	w.check(restart.Wait())
+	w.oats("session", "stop", spawned.Instance)
+	w.refuses([]string{"wait", spawned.Instance, "--timeout", "1m"}, "E_SESSION_NOT_RUNNING")
+}

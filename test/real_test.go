@@ -429,10 +429,51 @@ func TestRealSlashCommandsNeitherStarveNorMeetAMessage(t *testing.T) {
 		w.tell(name, "Hello.")
 		if w.await(name, "idle"); w.runtime == events.RuntimeCodex {
 			w.oats("session", "input", name, "--text", "/model", "--take")
+			w.await(name, "needs-input")
 			w.oats("send", name, "Not an answer.")
-			w.held(name, "draft")
+			w.held(name, "a menu is open")
+			w.keyboard(name)("\x03")
+			w.await(name, "idle")
+			w.told("Not an answer.", 1)
 		}
 	}, events.RuntimeClaude, events.RuntimeCodex)
+}
+
+func TestRealSideConversationIsNotTheAgents(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		name := w.spawn("--yolo").Instance
+		before := w.await(name, "idle")
+		w.oats("session", "input", name, "--text", "/side Just between us.")
+		w.until("the model is asked aside", func() bool { return strings.Contains(w.lastAsked().Unanswered(), "between us") })
+		w.oats("send", name, "For the agent.")
+		w.held(name, "draft")
+		if now := w.inspect(name); now.Conversation != before.Conversation || now.Transcript != before.Transcript {
+			w.t.Errorf("the conversation %q became %q", before.Conversation, now.Conversation)
+		}
+		w.oats("session", "restart", name)
+		w.await(name, "idle")
+		w.told("You are "+name, 1)
+		w.told("For the agent.", 1)
+		w.told("between us", 0)
+	}, events.RuntimeCodex)
+}
+
+func TestRealDialogsOfExtensionsNeedInput(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		w.write(filepath.Join(w.Home, "."+w.runtime, "agent/extensions/ask.ts"),
+			`export default (pi) => pi.registerCommand("poll", { description: "d", handler: async (_, ctx) => { await ctx.ui.select("Tea or coffee?", ["Tea", "Coffee"]); } });`)
+		name := w.spawn().Instance
+		w.await(name, "idle")
+		w.oats("session", "input", name, "--text", "/poll")
+		if reason := w.await(name, "needs-input").Reason; reason != "Tea or coffee?" {
+			w.t.Errorf("it waits because %q", reason)
+		}
+		w.oats("send", name, "Not an answer.", "--now")
+		w.held(name, "needs input")
+		w.answerDialog(name, w.keyboard(name), "\r")
+		w.await(name, "idle")
+		w.told("Not an answer.", 1)
+	}, events.RuntimePi, events.RuntimeOMP)
 }
 
 func TestRealInterruptKeepsASteeringMessage(t *testing.T) {

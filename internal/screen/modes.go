@@ -163,6 +163,11 @@ func (m *Modes) noteKeyboard(c csi) {
 // BracketsPaste reports whether the program wants pasted text marked as such.
 func (m Modes) BracketsPaste() bool { return m.flipped&bit(2004) != 0 }
 
+// HidesCursor reports whether the cursor is hidden. While a frame is being drawn, that is not settled.
+func (m Modes) HidesCursor() (hidden, settled bool) {
+	return m.flipped&bit(cursorMode) != 0, m.flipped&bit(syncedOutput) == 0
+}
+
 // forDrawing leaves out the modes that change where and how text lands.
 func (m Modes) forDrawing() Modes {
 	m.flipped &^= bit(originMode) | bit(wrapMode) | bit(marginsMode)

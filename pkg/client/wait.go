@@ -22,6 +22,13 @@ func WaitAtMost(ctx context.Context, limit time.Duration) context.Context {
 	return context.WithValue(ctx, waitLimit{}, limit)
 }
 
+func withLimit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if limit, set := ctx.Value(waitLimit{}).(time.Duration); set {
+		return context.WithTimeout(ctx, limit)
+	}
+	return context.WithCancel(ctx)
+}
+
 // errReached ends a reading of events.
 type errReached struct{}
 
@@ -29,12 +36,8 @@ func (errReached) Error() string { return "reached" }
 
 // follow visits the events about an instance after a place in the history, until that is done or the time is up.
 func (c *Client) follow(ctx context.Context, f Filter, visit func(events.Message) (done bool, err error)) error {
-	limited := ctx
-	if limit, set := ctx.Value(waitLimit{}).(time.Duration); set {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
-	}
+	limited, cancel := withLimit(ctx)
+	defer cancel()
 	f.Follow = true
 	var outcome error
 	err := c.Events(limited, f, func(m events.Message) error {
@@ -80,7 +83,7 @@ func (c *Client) AwaitMessage(ctx context.Context, m events.AgentMessage, progre
 }
 
 // AwaitState returns when an instance is in one of the states, and fails when it
-// stops or is retired instead. An agent with a message on its way is not idle.
+// stops for good or is retired instead. An agent with a message on its way is not idle.
 func (c *Client) AwaitState(ctx context.Context, t events.SessionTarget, states ...events.SessionState) (events.SessionInfo, error) {
 	var after uint64
 	if err := c.call(ctx, func(ctx context.Context) error {
@@ -96,10 +99,27 @@ func (c *Client) AwaitState(ctx context.Context, t events.SessionTarget, states 
 	if errors.Is(err, events.CodeUnknownInstance) && slices.Contains(states, StateRetired) {
 		return c.retiredEarlier(ctx, t.Target, err)
 	}
-	if done, failure := arrived(info, states); err != nil || done {
-		return info, cmp.Or(err, failure)
+	if err != nil {
+		return info, err
 	}
 	t = events.SessionTarget{Target: events.Target{Place: t.Place, Home: info.Home}}
+	limited, cancel := withLimit(ctx)
+	defer cancel()
+	judge := func() (bool, error) {
+		if done, err := arrived(info, states); err == nil || info.State == StateRetired {
+			return done, err
+		}
+		// The stop may be the first half of a restart.
+		if _, err := Ask(limited, c, events.Settled, t.Target); err != nil && limited.Err() != nil && info.Requested {
+			return false, nil //nolint:nilerr // It is the end of the time that is reported.
+		} else if now, err := Ask(ctx, c, events.InspectSession, t); err == nil {
+			info = now
+		}
+		return arrived(info, states)
+	}
+	if done, err := judge(); done {
+		return info, err
+	}
 	err = c.follow(ctx, Filter{After: after, Instance: info.Instance}, func(m events.Message) (bool, error) {
 		// An event tells of a state that may have passed already. Only idleness has to be looked at again.
 		switch e, _ := events.Data[events.SessionChanged](m); {
@@ -114,7 +134,7 @@ func (c *Client) AwaitState(ctx context.Context, t events.SessionTarget, states 
 				info = now
 			}
 		}
-		return arrived(info, states)
+		return judge()
 	})
 	if errors.Is(err, events.CodeTimeout) {
 		why := info.Reason

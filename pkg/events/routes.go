@@ -49,6 +49,7 @@ var (
 var (
 	Roster       = Query[RosterRequest, RosterResult]{Service: Lifecycle, Name: "status"}
 	Overview     = Query[None, OverviewResult]{Service: Lifecycle, Name: "overview"}
+	Settled      = Query[Target, None]{Service: Lifecycle, Name: "settled"}
 	Locate       = Query[Target, Ref]{Service: Lifecycle, Name: "locate"}
 	PreviewSpawn = Query[SpawnRequest, SpawnPreview]{Service: Lifecycle, Name: "preview-spawn"}
 	Doctor       = Query[DoctorRequest, DoctorResult]{Service: Lifecycle, Name: "doctor"}

@@ -48,6 +48,7 @@ func Register(ctx context.Context, s *service.Service) (err error) {
 	service.Handle(s, events.Prune, service.Handler[events.RecoverySelection, events.RecoveryList]{Run: l.prune, Recover: l.recoverPrune})
 	service.Answer(s, events.Roster, l.status)
 	service.Answer(s, events.Overview, l.overview)
+	service.Answer(s, events.Settled, l.settled)
 	service.Answer(s, events.PreviewSpawn, l.previewSpawn)
 	service.Answer(s, events.Doctor, l.doctor)
 	service.Answer(s, events.PreviewRetire, l.previewRetire)

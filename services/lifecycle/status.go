@@ -67,6 +67,17 @@ func (l *lifecycle) rootRosters(ctx context.Context, r roster) ([]events.RootRos
 	return roots, nil
 }
 
+// settled answers once the start or restart that is at work on a home, if there is one, has ended.
+func (l *lifecycle) settled(_ context.Context, _ *service.Call, t events.Target) (events.None, error) {
+	l.registry.mu.Lock()
+	c := l.registry.claims[t.Home]
+	l.registry.mu.Unlock()
+	if c != nil && c.command == starting {
+		<-c.released
+	}
+	return events.None{}, nil
+}
+
 // describe gives the present state of each instance.
 func (l *lifecycle) describe(ctx context.Context, recs []record) ([]events.InstanceStatus, error) {
 	targets := make([]events.SessionRef, len(recs))

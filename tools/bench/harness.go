@@ -26,7 +26,8 @@ func harnessScenarios() []scenario {
 const hooked = `#!/bin/sh
 echo "$OATS_SIGNAL_SOCKET" >socket
 for event in UserPromptSubmit Stop; do echo "{\"hook_event_name\": \"$event\"}" | oats instance hook; done
-exec sleep 3600
+read -r _
+while printf .; do sleep 0.1; done
 `
 
 func (b *bench) idleAgents(count int) {
@@ -73,7 +74,15 @@ func signalLatency(b *bench) []row {
 		hook.oats, b.err = append(hook.oats, until(cmd.Start)), errors.Join(b.err, cmd.Wait())
 		bridge.oats = append(bridge.oats, until(func() error { return json.NewEncoder(link).Encode(map[string]string{"state": "idle"}) }))
 	}
-	return []row{hook, bridge}
+	// The stand-in's terminal keeps changing, as that of an agent at work does.
+	b.time("oats", "session", "input", "dev-a0", "--text", "spin")
+	status := row{work: "Claude Code writes its status file, until its state event", target: 20 * time.Millisecond}
+	for i := range 2 * b.rounds {
+		time.Sleep(time.Duration(20+i%11) * time.Millisecond)
+		text := fmt.Sprintf(`{"status": %q, "statusUpdatedAt": %d}`, []string{"waiting", "idle"}[i%2], time.Now().UnixMilli())
+		status.oats = append(status.oats, until(func() error { return b.Write(filepath.Join(b.Home, ".claude/sessions/1.json"), text) }))
+	}
+	return []row{hook, bridge, status}
 }
 
 // daemonAtRest reads the daemon's processor time from /proc. 0.5% of a core is 5 ms in each second.

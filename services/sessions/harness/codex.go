@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +24,7 @@ const reopening = "Your session has been started again. Say so in one line, and 
 func codex() Adapter {
 	return Adapter{
 		Install: "npm install -g @openai/codex", Providers: strings.Fields("OPENAI_* AZURE_OPENAI_* CODEX_*"),
-		Model: firstOf("openai", "openai-codex"), Hooked: true, AlwaysPrompted: true, Args: codexArgs, Watch: codexWatch,
+		Model: firstOf("openai", "openai-codex"), Hooked: true, AlwaysPrompted: true, MenusHideCursor: true, Args: codexArgs, Watch: codexWatch,
 	}
 }
 
@@ -41,6 +42,25 @@ func codexArgs(l Launch) []string {
 	}
 	return slices.Concat(args, when(l.Runtime.Consent, "--dangerously-bypass-hook-trust"), flag("--model", l.ChosenModel), l.HookArgs,
 		[]string{"--"}, when(l.Resume.ID != "", l.Resume.ID), []string{prompt})
+}
+
+// isSideChat reports whether a transcript is that of a fork which /side has opened
+// beside the agent's own conversation. Some versions keep no transcript of one.
+func isSideChat(transcript string) bool {
+	if !strings.HasPrefix(filepath.Base(transcript), "rollout-") {
+		return transcript == ""
+	}
+	f, err := os.Open(transcript)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var header struct {
+		Payload struct {
+			Attached bool `json:"attached_thread"`
+		}
+	}
+	return json.NewDecoder(f).Decode(&header) == nil && header.Payload.Attached
 }
 
 // codexWatch reads how the last turn ended from the transcript. No hook reports a provider's error.

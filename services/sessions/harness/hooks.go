@@ -47,8 +47,10 @@ func FromHook(raw []byte) Signal {
 		return Signal{Opens: in.call(), Reason: "it asks a question"}
 	case in.Event == "PermissionRequest":
 		return Signal{Opens: in.call(), Reason: "it asks for permission to use " + in.Tool}
-	case in.Subagent != "" && strings.HasPrefix(in.Event, "PostToolUse"):
+	case strings.HasPrefix(in.Event, "PostToolUse"):
 		return Signal{Closes: in.call()}
+	case in.Session != "" && isSideChat(in.Transcript):
+		return Signal{Aside: in.Event == "UserPromptSubmit"}
 	case in.Subagent != "":
 		return Signal{}
 	}
@@ -63,8 +65,6 @@ func FromHook(raw []byte) Signal {
 		return Signal{State: events.StateWorking, Closes: allDialogs, Prompt: &in.Prompt, Conversation: &Conversation{ID: in.Session, Transcript: in.Transcript}}
 	case "PreToolUse", "PreCompact":
 		return Signal{State: events.StateWorking, Tool: in.Tool != "", Sent: in.Trigger == "manual"}
-	case "PostToolUse", "PostToolUseFailure":
-		return Signal{Closes: in.call()}
 	case "Stop", "Interrupt":
 		return Signal{State: events.StateIdle, Closes: allDialogs, Tentative: in.Event == "Stop"}
 	case "StopFailure":

@@ -27,6 +27,8 @@ type Signal struct {
 	Tool bool `json:"-"`
 	// Sent says that the editor held a command, and is empty now.
 	Sent bool `json:"-"`
+	// Aside says that the editor leads to a conversation that is not the agent's own.
+	Aside bool `json:"-"`
 }
 
 // The names of dialogs that mean something.
@@ -44,6 +46,8 @@ const betweenTurns = 500 * time.Millisecond
 type Tracker struct {
 	// Opening is set until the opening prompt has been taken in. Until then the agent is never idle.
 	Opening bool
+	// Menu is set while the terminal's modes show that keys do not go to the editor.
+	Menu bool
 
 	state   events.SessionState
 	reason  string
@@ -123,6 +127,8 @@ func (t *Tracker) Terminal() (state events.SessionState, reason string) {
 	switch {
 	case len(t.dialogs) > 0:
 		return events.StateNeedsInput, t.dialogs[slices.Min(slices.Collect(maps.Keys(t.dialogs)))]
+	case t.Menu:
+		return events.StateNeedsInput, "a menu is open"
 	case t.waiting != "" && !t.Heard():
 		return events.StateNeedsInput, t.waiting
 	case t.Opening && t.state == events.StateIdle:

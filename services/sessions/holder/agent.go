@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// glance is how often a holder reads what a harness has no signal for, until vigil after its last output.
+	// glance is how often a holder reads what a harness has no signal for, until vigil after its
+	// last output. While the terminal is changing, which it does with the state, it is blink.
 	glance = 50 * time.Millisecond
+	blink  = 8 * time.Millisecond
 	vigil  = 3 * time.Second
 	// maxSummary and maxReason bound what is kept of a harness's words, in characters.
 	maxSummary = 128 << 10
@@ -39,8 +41,9 @@ type agent struct {
 	link *Conn
 	// stirred is the time of the last output or signal, and pasted that of a typed message which is yet to be taken.
 	stirred, pasted time.Time
-	// glancing is set while a look is scheduled.
-	glancing bool
+	// glancer brings the next look, and blinking is set while that is due within a blink.
+	glancer  *time.Timer
+	blinking bool
 	// recalled is set while the only draft is one that our own interrupt may have caused.
 	recalled bool
 	// cleared is when that was last removed.
@@ -86,9 +89,13 @@ func (h *holder) beginAgent(l Launch) {
 // stir keeps the holder looking for a while. An agent at rest costs nothing. The caller holds h.mu.
 func (h *holder) stir() {
 	a := &h.agent
-	if a.stirred = time.Now(); !a.glancing && a.Signals() && (a.watch != nil || a.tracker.Silent()) {
-		a.glancing = true
-		time.AfterFunc(glance, h.glanceAgain)
+	if a.stirred = time.Now(); a.blinking || !a.Signals() || a.watch == nil && !a.tracker.Silent() {
+		return
+	}
+	if a.blinking = true; a.glancer == nil {
+		a.glancer = time.AfterFunc(blink, h.glanceAgain)
+	} else {
+		a.glancer.Reset(blink)
 	}
 }
 
@@ -96,8 +103,12 @@ func (h *holder) glanceAgain() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.look()
-	if h.agent.glancing = h.report.Session.Running && time.Since(h.agent.stirred) < vigil; h.agent.glancing {
-		time.AfterFunc(glance, h.glanceAgain)
+	a := &h.agent
+	still := time.Since(a.stirred)
+	if a.blinking = still < stillness && h.report.Session.Running; a.blinking {
+		a.glancer.Reset(blink)
+	} else if still < vigil && h.report.Session.Running {
+		a.glancer.Reset(glance)
 	}
 }
 
@@ -106,6 +117,11 @@ func (h *holder) look() {
 	if a := &h.agent; a.watch != nil && a.tracker.Heard() {
 		if signal, at := a.watch(a.history.Conversation); !at.IsZero() {
 			a.tracker.Read(signal, at)
+		}
+		if a.MenusHideCursor && h.screen != nil {
+			if hidden, settled := h.screen.Modes().HidesCursor(); settled {
+				a.tracker.Menu = hidden
+			}
 		}
 		// A prompt that another hook has refused is back in the editor, where the next would join it.
 		if state, _ := a.tracker.Terminal(); a.Recalls && a.unanswered && state == events.StateIdle {
@@ -166,6 +182,8 @@ func (h *holder) hearAgent(s harness.Signal) {
 	}
 	if s.Sent {
 		a.draft.Clear()
+	} else if s.Aside {
+		a.draft.Doubt()
 	}
 	if s.Prompt != nil {
 		a.history.Begun, a.history.Tasked = a.history.ID != "", a.history.Tasked || !a.Bridged || strings.Contains(*s.Prompt, layout.Task)

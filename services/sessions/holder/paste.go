@@ -61,7 +61,7 @@ func (h *holder) paste(p Paste) *events.Error {
 			h.controlChanged()
 		}
 		if h.agent.runtime == events.RuntimeCodex && strings.HasPrefix(strings.TrimSpace(p.Text), "/") {
-			h.agent.draft.Doubt() // It may open a menu, of which Codex says nothing.
+			h.agent.draft.Doubt() // It may open a side conversation, of which Codex says nothing.
 			h.change(h.describeAgent)
 		}
 		return h.typing(p.Text)

@@ -53,6 +53,9 @@ interface Context {
   abort(): void;
 }
 
+/** A function that shows a dialog. If it is our wrapper, plain is the harness's own. */
+type Dialog = ((...args: unknown[]) => Promise<unknown>) & { plain?: Dialog };
+
 interface Harness {
   on(name: string, handler: (event: Event, context: Context) => unknown): void;
   sendUserMessage(text: string, options?: { deliverAs: "steer" | "followUp" }): void;
@@ -71,6 +74,8 @@ function textOf({ content = "" }: Message): string {
   return typeof content === "string" ? content : content.map((part) => part.text ?? "").join("\n");
 }
 
+const dialogKinds = ["select", "confirm", "input", "editor", "custom", "askDialog"];
+
 class Bridge {
   private link: Socket | undefined;
   private context: Context | undefined;
@@ -80,6 +85,8 @@ class Bridge {
   private deferred: string[] | undefined;
   /** The last message that was sent. */
   private last = "";
+  /** Counts the dialogs that extensions have opened. */
+  private dialogs = 0;
   private readonly omp = process.env["OATS_RUNTIME"] === "omp";
   private readonly harness: Harness;
   private readonly socket: string;
@@ -192,7 +199,30 @@ class Bridge {
     this.on("session_compact session_compact_failed auto_compaction_end", () => this.settleIfIdle());
   }
 
+  /**
+   * omp has no event for a dialog of an extension, so this wraps the functions that all extensions share.
+   * A handler sees them through a proxy, which passes descriptors and assignments on to the real object.
+   */
+  private wrapDialogs(ui: object): void {
+    for (const kind of dialogKinds) {
+      const found = Object.getOwnPropertyDescriptor(ui, kind)?.value as Dialog | undefined;
+      const plain = found?.plain ?? found;
+      if (!plain) continue;
+      const wrapped: Dialog = async (...args) => {
+        const name = `dialog ${++this.dialogs}`;
+        this.report({ opens: name, reason: typeof args[0] === "string" ? args[0] : "an extension asks a question" });
+        try {
+          return await plain.apply(ui, args);
+        } finally {
+          this.report({ closes: name });
+        }
+      };
+      Reflect.set(ui, kind, Object.assign(wrapped, { plain }));
+    }
+  }
+
   followDialogs(): void {
+    if (this.omp) this.on("session_start session_switch", (_, { ui }) => this.wrapDialogs(ui));
     this.on("ui_prompt_start", ({ title }) => this.report({ opens: "prompt", reason: title ?? "an extension asks a question" }));
     this.on("ui_prompt_end", () => this.report({ closes: "prompt" }));
     this.on("tool_approval_requested", (event) => this.report({ opens: `approval ${event.toolCallId}`, reason: `it asks for permission to use ${event.toolName}` }));
