@@ -3,7 +3,7 @@
 // which each list their steps.
 //
 // It handles the commands spawn, retire, retire-self, commit, land, restore and
-// prune, and the queries status, locate, diff, recoveries, doctor,
+// prune, and the queries status, locate, diff, browse, recoveries, doctor,
 // preview-spawn and preview-retire. It publishes oats.instance.spawned,
 // committed, landed and retired.
 package lifecycle
@@ -53,6 +53,7 @@ func Register(ctx context.Context, s *service.Service) (err error) {
 	service.Answer(s, events.Doctor, l.doctor)
 	service.Answer(s, events.PreviewRetire, l.previewRetire)
 	service.Answer(s, events.Diff, l.diff)
+	service.Answer(s, events.Browse, l.browse)
 	service.Answer(s, events.Recoveries, l.listRecoveries)
 	l.registerSession()
 
