@@ -1,0 +1,20 @@
+package screen
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Harmless spells out control characters, but for line ends and tabs.
+func Harmless(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
