@@ -33,6 +33,10 @@ type Client struct {
 	// waiting counts the calls that need a daemon.
 	waiting atomic.Int32
 	streams sync.Map
+	// via is set for another host of the fleet, and owns the connection.
+	via      *Client
+	queue    time.Duration
+	answered atomic.Bool
 
 	mu sync.Mutex
 	// changed is closed, and replaced, whenever the connection comes or goes.
@@ -125,15 +129,20 @@ func (c *Client) connect(url string, options ...nats.Option) (err error) {
 }
 
 // Close ends the connection. Commands that were published go on without it.
-func (c *Client) Close() { c.conn.Close() }
+// It does nothing to a client of [Client.On].
+func (c *Client) Close() {
+	if c.via == nil {
+		c.conn.Close()
+	}
+}
 
-// Host returns the id that the subjects of this bus carry.
+// Host returns the id that the subjects of this bus carry or, for another host of the fleet, its [events.Peer].
 func (c *Client) Host() events.Host { return c.host }
 
 // Conn returns the NATS connection, for what this package does not cover.
 func (c *Client) Conn() *nats.Conn { return c.conn }
 
-// JetStream returns the streams, for what this package does not cover.
+// JetStream returns the streams, for what this package does not cover. They are never another host's.
 func (c *Client) JetStream() jetstream.JetStream { return c.js }
 
 func (c *Client) announce(startErr error) {
@@ -172,6 +181,7 @@ func (c *Client) Persist(ctx context.Context, try func(context.Context) error) e
 
 // call is [Client.Persist] for work that is worth starting a daemon for.
 func (c *Client) call(ctx context.Context, try func(context.Context) error) error {
+	c = c.home()
 	c.waiting.Add(1)
 	defer c.waiting.Add(-1)
 	for range maxLosses {
@@ -184,6 +194,7 @@ func (c *Client) call(ctx context.Context, try func(context.Context) error) erro
 }
 
 func (c *Client) attempt(ctx context.Context, try func(context.Context) error) error {
+	c = c.home()
 	changed := c.nextChange()
 	for !c.conn.IsConnected() {
 		if c.conn.IsClosed() {

@@ -25,6 +25,8 @@ func (c *Client) Submit(ctx context.Context, route events.Route, req any, option
 	r, err := c.newRequest(route, req, options)
 	if err != nil {
 		return events.Receipt{}, err
+	} else if c.via != nil {
+		return c.submitToPeer(ctx, r, false)
 	}
 	var receipt events.Receipt
 	// Publishing again after a lost connection is safe: the id is the same.
@@ -39,6 +41,9 @@ func (c *Client) Submit(ctx context.Context, route events.Route, req any, option
 func (c *Client) Send(ctx context.Context, route events.Route, req any, options ...Option) error {
 	r, err := c.newRequest(route, req, options)
 	if err != nil {
+		return err
+	} else if c.via != nil {
+		_, err = c.submitToPeer(ctx, r, true)
 		return err
 	}
 	return c.call(ctx, func(ctx context.Context) error { return c.publish(ctx, r) })

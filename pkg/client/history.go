@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"oats.example/oats/pkg/events"
@@ -19,6 +18,8 @@ type Filter struct {
 	// After skips the events up to this sequence number, and Since those before this time.
 	After uint64
 	Since time.Time
+	// Newest, if set, starts that many events before the end, counting those that are not taken.
+	Newest int
 	// Instance also takes the commits in a tree that the instance shares.
 	Instance string
 	// Type is an event type, or its beginning up to a dot. "oats." may be left out.
@@ -53,7 +54,7 @@ func (f Filter) each(visit func(events.Message) error) func([]byte, uint64) erro
 // Events calls visit with each event that the filter takes, oldest first.
 // While following, it misses none across a restart of the daemon.
 func (c *Client) Events(ctx context.Context, f Filter, visit func(events.Message) error) error {
-	r := reading{stream: events.EventStream, subjects: []string{c.host.Events("", "", "")}, after: f.After, since: f.Since, follow: f.Follow}
+	r := reading{stream: events.EventStream, subjects: []string{c.host.Events("", "", "")}, after: f.After, since: f.Since, newest: f.Newest, follow: f.Follow}
 	if f.Instance != "" {
 		r.subjects = slices.Compact([]string{c.host.Events("", f.Instance, ""), c.host.Events("", "_", "")})
 	}
@@ -72,6 +73,9 @@ type reading struct {
 }
 
 func (c *Client) read(ctx context.Context, r reading, visit func(raw []byte, sequence uint64) error) error {
+	if c.via != nil {
+		return c.readPeer(ctx, r, visit)
+	}
 	var created time.Time
 	pass := func(ctx context.Context) error {
 		stream, err := c.js.Stream(ctx, r.stream)
@@ -86,6 +90,7 @@ func (c *Client) read(ctx context.Context, r reading, visit func(raw []byte, seq
 		if n := uint64(max(r.newest, 0)); n > 0 && info.State.LastSeq > n {
 			r.after = max(r.after, info.State.LastSeq-n)
 		}
+		r.newest = 0 // After a reconnection it goes on from its place.
 		config := jetstream.ConsumerConfig{
 			FilterSubjects: r.subjects, AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, InactiveThreshold: time.Hour,
 			DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: r.after + 1,
@@ -141,6 +146,9 @@ func Consume(ctx context.Context, consumer jetstream.Consumer, take func(jetstre
 // finish; the first begins with the whole history. An event may come twice
 // after a crash: its id tells.
 func (c *Client) Subscribe(ctx context.Context, name, eventType string, handle func(events.Message) error) error {
+	if c.via != nil {
+		return events.Errorf(events.CodeHostRefused, "a durable subscription is kept only on a program's own host").WithRemedy("follow with Events, and keep the sequence number")
+	}
 	visit := Filter{Type: eventType}.each(handle)
 	return c.Persist(ctx, func(ctx context.Context) error {
 		consumer, err := c.js.CreateOrUpdateConsumer(ctx, events.EventStream, jetstream.ConsumerConfig{
@@ -180,25 +188,8 @@ func keepInProgress(msg jetstream.Msg) (stop func()) {
 // Changes signals after any event or receipt is stored, and whenever the
 // connection returns, until ctx ends. Signals that nobody took yet are merged.
 func (c *Client) Changes(ctx context.Context) (<-chan struct{}, error) {
-	changes := make(chan struct{}, 1)
-	signal := func() {
-		select {
-		case changes <- struct{}{}:
-		default:
-		}
+	if c.via != nil {
+		return c.peerChanges(ctx)
 	}
-	sub, err := c.conn.Subscribe(c.host.AllLive(), func(*nats.Msg) { signal() })
-	if err != nil {
-		return nil, err
-	}
-	go func() {
-		defer sub.Unsubscribe() //nolint:errcheck // It fails only with the connection.
-		// This ends only with ctx or the client.
-		_ = c.Persist(ctx, func(connected context.Context) error {
-			signal()
-			<-connected.Done()
-			return connected.Err()
-		})
-	}()
-	return changes, nil
+	return c.signals(ctx, c.host.AllLive())
 }

@@ -25,6 +25,13 @@ func (c *Client) Receipt(ctx context.Context, id string) (events.Receipt, error)
 
 // Last returns the newest message of a stream on a subject, or nil.
 func (c *Client) Last(ctx context.Context, stream, subject string) (data []byte, err error) {
+	if c.via != nil {
+		err = c.readPeer(ctx, reading{stream: stream, subjects: []string{subject}}, func(raw []byte, _ uint64) error {
+			data = raw
+			return nil
+		})
+		return data, err
+	}
 	err = c.call(ctx, func(ctx context.Context) error {
 		s, err := c.stream(ctx, stream)
 		if err != nil {

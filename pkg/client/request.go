@@ -23,6 +23,9 @@ func WithID(id string) Option { return func(r *request) { r.id = id } }
 // CausedBy names the command or event that leads to this one.
 func CausedBy(id string) Option { return func(r *request) { r.extensions[events.ExtCause] = id } }
 
+// WithExtension sets an extension attribute of the request's CloudEvent.
+func WithExtension(name, value string) Option { return func(r *request) { r.extensions[name] = value } }
+
 // WithEnv offers this environment in place of [Options.Env].
 func WithEnv(env []string) Option { return func(r *request) { r.env = env } }
 
@@ -111,7 +114,9 @@ func AskRaw[Req, Res any](ctx context.Context, c *Client, query events.Query[Req
 		answer, err = c.ask(ctx, r)
 		return err
 	}
-	if !r.route.Once {
+	if c.via != nil {
+		answer, err = c.askPeer(ctx, r)
+	} else if !r.route.Once {
 		err = c.call(ctx, try)
 	} else if err = c.attempt(ctx, try); errors.Is(err, errLost) || errors.Is(err, context.DeadlineExceeded) {
 		err = events.Errorf(events.CodeUnconfirmed, "the %s service did not say how %q ended: %v", r.route.Service, r.route.Name, err)
