@@ -49,9 +49,9 @@ func (a *app) resumeCommand() *cobra.Command {
 }
 
 func (a *app) stopped(ctx context.Context, place events.Place) ([]resumed, error) {
-	roster, err := ask(ctx, a, events.Roster, events.RosterRequest{Place: place, Team: true})
+	roster, err := ask(ctx, a, events.Roster, events.RosterRequest{Place: place, Team: true, Brief: true})
 	if errors.Is(err, events.CodeNoTeam) {
-		roster, err = ask(ctx, a, events.Roster, events.RosterRequest{Place: place})
+		roster, err = ask(ctx, a, events.Roster, events.RosterRequest{Place: place, Brief: true})
 	}
 	list := []resumed{}
 	for _, root := range append(roster.Roots, events.RootRoster{Agents: roster.Agents}) {

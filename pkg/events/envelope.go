@@ -33,6 +33,9 @@ const (
 // NewID returns a fresh message id.
 func NewID() string { return strings.ToLower(rand.Text()[:16]) }
 
+// Encoded is JSON that its maker vouches for. [NewMessage] takes it without another look.
+type Encoded []byte
+
 // NewMessage wraps data in a CloudEvent.
 func NewMessage(id, source, messageType string, data any) (Message, error) {
 	m := event.New()
@@ -40,7 +43,10 @@ func NewMessage(id, source, messageType string, data any) (Message, error) {
 	m.SetSource(source)
 	m.SetType(messageType)
 	m.SetTime(time.Now().UTC())
-	if err := m.SetData(event.ApplicationJSON, data); err != nil {
+	if encoded, ok := data.(Encoded); ok {
+		m.SetDataContentType(event.ApplicationJSON)
+		m.DataEncoded = encoded
+	} else if err := m.SetData(event.ApplicationJSON, data); err != nil {
 		return m, fmt.Errorf("encode %s: %w", messageType, err)
 	}
 	return m, nil

@@ -2,7 +2,6 @@ package events
 
 import (
 	"encoding/json"
-	"maps"
 	"time"
 )
 
@@ -10,6 +9,8 @@ import (
 type RosterRequest struct {
 	Place
 	Team bool `json:"team,omitempty"`
+	// Brief leaves out how each home was composed: its capabilities, skills, instructions and command.
+	Brief bool `json:"brief,omitempty"`
 }
 
 // RosterResult holds Root and Agents or, for a team, Team and Roots.
@@ -20,7 +21,7 @@ type RosterResult struct {
 	Roots  []RootRoster `json:"roots,omitzero"`
 }
 
-// OverviewResult is every instance that a host has spawned, in whichever workspace.
+// OverviewResult is every instance that a host has spawned, in whichever workspace. It is brief.
 type OverviewResult struct {
 	Host  Host         `json:"host"`
 	Roots []RootRoster `json:"roots"`
@@ -45,16 +46,23 @@ type Agent struct {
 // Name returns the soul's name.
 func (a Agent) Name() string { return a.Keys["name"] }
 
-// MarshalJSON flattens the soul's keys into the object.
-func (a Agent) MarshalJSON() ([]byte, error) {
+// Fields returns what stands beside its instances in JSON.
+func (a Agent) Fields() map[string]any {
 	flat := map[string]any{}
 	for key, value := range a.Keys {
 		flat[key] = value
 	}
-	maps.Copy(flat, map[string]any{"dir": a.Dir, "instances": a.Instances})
-	if a.Problem != "" {
+	delete(flat, "instances")
+	if flat["dir"] = a.Dir; a.Problem != "" {
 		flat["problem"] = a.Problem
 	}
+	return flat
+}
+
+// MarshalJSON flattens the soul's keys into the object.
+func (a Agent) MarshalJSON() ([]byte, error) {
+	flat := a.Fields()
+	flat["instances"] = a.Instances
 	return json.Marshal(flat)
 }
 

@@ -21,8 +21,9 @@ import (
 type registry struct {
 	dir string
 	// damaged maps the files that could not be read to the reason.
-	damaged map[string]error
-	writes  turns.Turns
+	damaged   map[string]error
+	writes    turns.Turns
+	encodings encodings
 
 	mu      sync.Mutex
 	records map[string]record
@@ -150,5 +151,6 @@ func (r *registry) remove(home string) error {
 	r.mu.Lock()
 	delete(r.records, home)
 	r.mu.Unlock()
+	r.encodings.forget(home)
 	return errors.Join(files.Remove(r.file(home)), files.Sync(r.dir))
 }

@@ -64,12 +64,7 @@ func (l *lifecycle) retire(ctx context.Context, call *service.Call, req events.R
 
 func (l *lifecycle) recoverRetire(call *service.Call, req events.RetireRequest, state json.RawMessage) (func(context.Context) (events.RetireResult, error), error) {
 	r := l.newRetire(call, req)
-	if err := json.Unmarshal(state, r); err != nil {
-		return nil, err
-	}
-	l.registry.reclaim(call, retiring, r.Rec)
-	call.About(r.Rec.ref())
-	return r.carryOut, nil
+	return r.carryOut, r.resume(retiring, state)
 }
 
 func (r *retire) carryOut(ctx context.Context) (events.RetireResult, error) {

@@ -4,32 +4,29 @@ import (
 	"context"
 	"slices"
 
-	"oats.example/oats/internal/instancefile"
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
 
-func (l *lifecycle) status(ctx context.Context, _ *service.Call, req events.RosterRequest) (events.RosterResult, error) {
+// status answers with an [events.RosterResult].
+func (l *lifecycle) status(ctx context.Context, _ *service.Call, req events.RosterRequest) (events.Encoded, error) {
 	r, err := l.roster(ctx, req.Place, req.Team)
-	if err != nil {
-		return events.RosterResult{}, err
-	} else if req.Team && r.Team == nil {
-		return events.RosterResult{}, events.Errorf(events.CodeNoTeam, "no config at or above %s names a team", layout.Workspace(r.Roots[0].Root)).
+	switch {
+	case err != nil:
+		return nil, err
+	case !req.Team:
+		return l.encodeRoster(ctx, r, nil, req.Brief)
+	case r.Team == nil:
+		return nil, events.Errorf(events.CodeNoTeam, "no config at or above %s names a team", layout.Workspace(r.Roots[0].Root)).
 			WithRemedy("add `team: {name: NAME}` to the oats-config.yaml of the folder that holds the team's repositories")
 	}
-	roots, err := l.rootRosters(ctx, r)
-	if err != nil {
-		return events.RosterResult{}, err
-	} else if req.Team {
-		return events.RosterResult{Team: r.Team, Roots: roots}, nil
-	}
-	return events.RosterResult{Root: roots[0].Root, Agents: roots[0].Agents}, nil
+	return l.encodeRoster(ctx, r, map[string]any{"team": r.Team}, req.Brief)
 }
 
-// overview lists each root in which we have an instance. A root that cannot be read still shows its instances.
-func (l *lifecycle) overview(ctx context.Context, _ *service.Call, _ events.None) (events.OverviewResult, error) {
+// overview answers with an [events.OverviewResult]. A root that cannot be read still shows its instances.
+func (l *lifecycle) overview(ctx context.Context, _ *service.Call, _ events.None) (events.Encoded, error) {
 	var r roster
 	for _, path := range l.registry.roots() {
 		root := events.RootSouls{Root: path}
@@ -40,31 +37,38 @@ func (l *lifecycle) overview(ctx context.Context, _ *service.Call, _ events.None
 		r.instances = append(r.instances, l.instancesOf(&root)...)
 		r.Roots = append(r.Roots, root)
 	}
-	roots, err := l.rootRosters(ctx, r)
-	return events.OverviewResult{Host: l.Client.Host(), Roots: roots}, err
+	return l.encodeRoster(ctx, r, map[string]any{"host": l.Client.Host()}, true)
 }
 
-// rootRosters puts each instance, with its present state, under its soul.
-func (l *lifecycle) rootRosters(ctx context.Context, r roster) ([]events.RootRoster, error) {
-	states, err := l.describe(ctx, r.instances)
+// encodeRoster puts each instance, with its present state, under its soul.
+// With a head the roots stand beside its fields; without, there is just the one root.
+func (l *lifecycle) encodeRoster(ctx context.Context, r roster, head map[string]any, brief bool) (events.Encoded, error) {
+	statuses, err := l.describe(ctx, r.instances, brief)
 	if err != nil {
 		return nil, err
 	}
-	byAgent := map[string][]events.InstanceStatus{}
-	for i, rec := range r.instances {
-		byAgent[rec.agentDir()] = append(byAgent[rec.agentDir()], states[i])
+	byAgent, size := map[string][]int{}, 4<<10
+	for i := range r.instances {
+		dir := r.instances[i].agentDir()
+		byAgent[dir], size = append(byAgent[dir], i), size+len(statuses[i])+1
 	}
-	roots := []events.RootRoster{}
-	for _, root := range r.Roots {
-		agents := []events.Agent{}
-		for _, soul := range root.Souls {
-			instances := append([]events.InstanceStatus{}, byAgent[soul.Dir]...)
-			slices.SortStableFunc(instances, func(a, b events.InstanceStatus) int { return a.CreatedAt.Compare(b.CreatedAt) })
-			agents = append(agents, events.Agent{Keys: soul.Keys, Dir: soul.Dir, Problem: soul.Problem, Instances: instances})
-		}
-		roots = append(roots, events.RootRoster{Root: root.Root, Agents: agents})
+	out := splicer{text: make([]byte, 0, size)}
+	writeRoot := func(i int) {
+		root := r.Roots[i]
+		out.object(map[string]any{"root": root.Root}, "agents", len(root.Souls), func(i int) {
+			soul := root.Souls[i]
+			own := byAgent[soul.Dir]
+			slices.SortStableFunc(own, func(a, b int) int { return r.instances[a].CreatedAt.Compare(r.instances[b].CreatedAt) })
+			agent := events.Agent{Keys: soul.Keys, Dir: soul.Dir, Problem: soul.Problem}
+			out.object(agent.Fields(), "instances", len(own), func(i int) { out.text = append(out.text, statuses[own[i]]...) })
+		})
 	}
-	return roots, nil
+	if head == nil {
+		writeRoot(0)
+	} else {
+		out.object(head, "roots", len(r.Roots), writeRoot)
+	}
+	return out.text, out.err
 }
 
 // settled answers once the start or restart that is at work on a home, if there is one, has ended.
@@ -78,24 +82,21 @@ func (l *lifecycle) settled(_ context.Context, _ *service.Call, t events.Target)
 	return events.None{}, nil
 }
 
-// describe gives the present state of each instance.
-func (l *lifecycle) describe(ctx context.Context, recs []record) ([]events.InstanceStatus, error) {
+// describe gives the JSON of each instance's present status.
+func (l *lifecycle) describe(ctx context.Context, recs []record, brief bool) ([][]byte, error) {
 	targets := make([]events.SessionRef, len(recs))
-	for i, rec := range recs {
-		targets[i] = rec.session()
+	for i := range recs {
+		targets[i] = recs[i].session()
 	}
 	sessions, err := client.Ask(ctx, l.Client, events.ListSessions, targets)
-	if err != nil {
-		return nil, err
-	}
-	states := make([]events.InstanceStatus, len(recs))
-	for i, rec := range recs {
-		session := sessions[i]
-		if l.registry.busy(rec.Home) == "" && len(rec.strays(session)) > 0 {
+	statuses := make([][]byte, len(recs))
+	for i := 0; i < len(recs) && err == nil; i++ {
+		rec, session, busy := &recs[i], sessions[i], l.registry.busy(recs[i].Home)
+		if busy == "" && len(rec.strays(session)) > 0 {
 			session = events.Session{State: events.StateUnknown, Running: true, Error: "it was launched under another path or state directory, so it can only be retired"}
 		}
 		s := events.InstanceStatus{
-			Instance: rec.Instance, Problem: rec.Unidentified, Busy: l.registry.busy(rec.Home),
+			Problem: rec.Unidentified, Busy: busy,
 			RuntimeState: session.State, RuntimeError: session.Error, ExitCode: session.ExitCode, Signal: session.Signal,
 			StateReason: session.Reason, Queued: session.Queued, Held: session.Held,
 			RetirePending: rec.Pending, RollbackIncomplete: rec.Quarantine, Retired: rec.Retired,
@@ -103,21 +104,10 @@ func (l *lifecycle) describe(ctx context.Context, recs []record) ([]events.Insta
 		if session.Running {
 			s.PID = session.PID
 		}
-		if session.Running || session.State != events.StateUnknown {
-			s.Running = &session.Running
+		if running := session.Running; running || session.State != events.StateUnknown {
+			s.Running = &running
 		}
-		if !rec.Foreign {
-			// The file is shown as it stands. Our record only stands in for it.
-			if onDisk, err := instancefile.Read(rec.Home); err == nil {
-				s.Instance = onDisk
-			} else if s.Busy == "" && rec.Quarantine == nil && l.registry.has(rec.Home) {
-				s.Problem = err.Error()
-			}
-		}
-		if session.PaneID != "" {
-			setPane(&s.Instance, session.Pane)
-		}
-		states[i] = s
+		statuses[i], err = l.encodeStatus(rec, s, session.Pane, brief)
 	}
-	return states, nil
+	return statuses, err
 }

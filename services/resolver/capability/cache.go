@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"oats.example/oats/internal/files"
 )
 
 // Digests remembers digests. One is used again only while every file and
@@ -38,12 +40,7 @@ type remembered struct {
 type listing struct {
 	dir    string
 	names  []string
-	stamps []stamp
-}
-
-type stamp struct {
-	inode         uint64
-	size, changed int64
+	stamps []files.Stamp
 }
 
 // Of returns [Digest] of a directory.
@@ -62,7 +59,7 @@ func (d *Digests) Of(dir string, coverage Coverage) (string, error) {
 	digest, err := (&digester{top: dir, coverage: coverage, listed: func(dir string, names []string) {
 		l := listing{dir: dir, names: names}
 		l.stamps = l.look()
-		settled = settled && l.stamps != nil && !slices.ContainsFunc(l.stamps, func(s stamp) bool { return s.recent(started) })
+		settled = settled && l.stamps != nil && !slices.ContainsFunc(l.stamps, func(s files.Stamp) bool { return s.Recent(started) })
 		fresh.dirs = append(fresh.dirs, l)
 	}}).run()
 	if fresh.digest = digest; err == nil && settled {
@@ -74,16 +71,6 @@ func (d *Digests) Of(dir string, coverage Coverage) (string, error) {
 		d.known[key] = fresh
 	}
 	return digest, err
-}
-
-// recent reports whether another change could still get the same time, since
-// file systems keep time in ticks: of two seconds at most, and usually of a few milliseconds.
-func (s stamp) recent(now time.Time) bool {
-	tick := 50 * time.Millisecond
-	if s.changed%int64(time.Second) == 0 {
-		tick = 2 * time.Second
-	}
-	return s.changed > now.Add(-tick).UnixNano()
 }
 
 func (r *remembered) holds() bool {
@@ -100,19 +87,17 @@ func (r *remembered) holds() bool {
 }
 
 // look returns nil if anything is gone. Asking through the open directory spares the kernel each path.
-func (l listing) look() []stamp {
+func (l listing) look() []files.Stamp {
 	fd, err := unix.Open(l.dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
 	defer unix.Close(fd) //nolint:errcheck // Nothing was written.
-	stamps := make([]stamp, len(l.names))
-	var stat unix.Stat_t
+	stamps := make([]files.Stamp, len(l.names))
 	for i, name := range l.names {
-		if unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
+		if stamps[i], err = files.StampAt(fd, name); err != nil {
 			return nil
 		}
-		stamps[i] = stamp{stat.Ino, stat.Size, stat.Ctim.Nano()}
 	}
 	return stamps
 }
