@@ -92,7 +92,14 @@ func (s *Service) accept(ctx context.Context, msg jetstream.Msg, meta *jetstream
 	name := msg.Subject()[strings.LastIndexByte(msg.Subject(), '.')+1:]
 	call := s.newCall(name, m)
 	call.fromBefore = meta.Timestamp.Before(s.started)
-	s.enqueue(ctx, call, s.decode(name, m, err), func() {
+	j := s.decode(name, m, err)
+	if expires, unset := time.Parse(time.RFC3339, events.Extension(m, events.ExtExpires)); unset == nil && meta.Timestamp.After(expires) {
+		j.run = func(context.Context, *Call) (any, error) {
+			return nil, events.Errorf(events.CodeExpired, "the %s expired at %s, before it reached this host", name, expires.Local().Format(time.DateTime)).
+				WithRemedy("nothing was done; `oats replay` runs it now")
+		}
+	}
+	s.enqueue(ctx, call, j, func() {
 		if err := msg.Ack(); err != nil {
 			s.Log.Info("a finished command will be delivered again", zap.String("id", call.ID), zap.Error(err))
 		}

@@ -85,14 +85,8 @@ func (c *Client) AwaitMessage(ctx context.Context, m events.AgentMessage, progre
 // AwaitState returns when an instance is in one of the states, and fails when it
 // stops for good or is retired instead. An agent with a message on its way is not idle.
 func (c *Client) AwaitState(ctx context.Context, t events.SessionTarget, states ...events.SessionState) (events.SessionInfo, error) {
-	var after uint64
-	if err := c.call(ctx, func(ctx context.Context) error {
-		stream, err := c.js.Stream(ctx, events.EventStream)
-		if err == nil {
-			after = stream.CachedInfo().State.LastSeq
-		}
-		return err
-	}); err != nil {
+	after, err := c.LastEvent(ctx)
+	if err != nil {
 		return events.SessionInfo{}, err
 	}
 	info, err := Ask(ctx, c, events.InspectSession, t)
