@@ -117,8 +117,9 @@ func Event[T any](r *Run) (T, error) {
 	return events.Data[T](m)
 }
 
-// Tell queues a text for an instance's agent, as `oats send` does, once for each key.
+// Tell queues a text for an instance's agent, as `oats send` does from this home, once for each key.
 func (r *Run) Tell(ctx context.Context, home, key, text string) error {
-	_, err := Do(ctx, r, events.Send, events.SendRequest{Target: events.Target{Place: r.Place(), Home: home}, Text: text}, Once(r.id, "tell", key))
+	req := events.SendRequest{Target: events.Target{Place: r.Place(), Home: home}, Text: text}
+	_, err := Do(ctx, r, events.Send, req, Once(r.id, "tell", key), client.WithEnv([]string{"OATS_INSTANCE_HOME=" + r.Home()}))
 	return err
 }

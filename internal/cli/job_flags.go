@@ -36,6 +36,7 @@ func (a *app) jobFlags(cmd *cobra.Command, trigger bool) *jobOptions {
 		f.StringArrayVar(&o.where, "where", nil, "only those whose data has `FIELD=VALUE[,VALUE...]`")
 		f.BoolVar(&o.anywhere, "anywhere", false, "also the events of other workspaces")
 		f.IntVar(&o.Rate, "rate", 0, "skip what goes beyond this `number` of events a minute (default 30)")
+		f.IntVar(&o.Rounds, "rounds", 0, "stop a loop through agents after this `number` of rounds (default 12)")
 		f.StringVar(&o.URL, "webhook", "", "post the event to this `URL`, or to env:NAME")
 		f.BoolVar(&o.notify, "notify", false, "raise a desktop notice")
 	} else {

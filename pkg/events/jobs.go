@@ -46,6 +46,8 @@ type Match struct {
 	Anywhere *bool `json:"anywhere,omitempty"`
 	// Rate is how many events of any one minute may fire it.
 	Rate int `json:"rate,omitempty"`
+	// Rounds is how often in a row it and the agents that it reaches may set one another off.
+	Rounds int `json:"rounds,omitempty"`
 }
 
 // Action says what a run does. Each kind uses some of the fields.

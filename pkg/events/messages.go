@@ -72,6 +72,8 @@ type AgentMessage struct {
 	// ID is that of the command that sent it.
 	ID     string        `json:"message"`
 	Status MessageStatus `json:"status"`
+	// From is the home of the instance that sent it, if one did.
+	From string `json:"from,omitempty"`
 	// Reason says why it is held, unconfirmed or dropped, or why it ends as submitted.
 	Reason string `json:"reason,omitempty"`
 	// Final is set when its status will not change again.

@@ -30,6 +30,8 @@ var (
 	// RemoveWakes removes the wake jobs of a home, and answers with their ids.
 	RemoveWakes  = Query[Ref, []string]{Service: Scheduler, Name: "remove-wakes", Private: true}
 	FindJobScope = Query[Place, JobScope]{Service: Resolver, Name: "job-scope", Private: true}
+	// JobVocabulary gives the names that a trigger at a place can wait for.
+	JobVocabulary = Query[Place, Vocabulary]{Service: Resolver, Name: "job-vocabulary", Private: true}
 	// JobApprovals gives the digest of each item that is approved in a scope.
 	JobApprovals = Query[string, map[string]string]{Service: Resolver, Name: "job-approvals", Private: true}
 	// ApproveJob approves an item, or withdraws its approval, as its Approved says.
@@ -196,6 +198,14 @@ type JobSync struct {
 	Scope string   `json:"scope"`
 	Items []string `json:"items,omitempty"`
 	Path  string   `json:"path,omitempty"`
+}
+
+// Vocabulary holds the event types and the souls that are known at a place.
+type Vocabulary struct {
+	Types []string `json:"types"`
+	// Open holds the ids of the capabilities that do not list their types.
+	Open  []string `json:"open"`
+	Souls []string `json:"souls"`
 }
 
 // JobScope is the directory whose oats-schedules.json applies at a place, and the place's root, if any.

@@ -2,14 +2,17 @@ package resolver
 
 import (
 	"context"
+	"slices"
 
 	"oats.example/oats/internal/jobfile"
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/capability"
 	"oats.example/oats/services/resolver/config"
 	"oats.example/oats/services/resolver/root"
+	"oats.example/oats/services/resolver/soul"
 )
 
 // registerJobs adds the calls with which the scheduler finds its files and their approvals.
@@ -22,6 +25,7 @@ func (r *resolver) registerJobs() {
 		scope, err := s.jobScope(ctx)
 		return events.JobScope{Scope: scope, Root: s.root}, err
 	})
+	service.Answer(r.Service, events.JobVocabulary, r.vocabulary)
 	service.Answer(r.Service, events.JobApprovals, func(_ context.Context, _ *service.Call, scope string) (map[string]string, error) {
 		approvals, err := r.trust.Load()
 		digests := map[string]string{}
@@ -33,6 +37,39 @@ func (r *resolver) registerJobs() {
 	service.Answer(r.Service, events.ApproveJob, func(_ context.Context, _ *service.Call, item events.TrustItem) (events.None, error) {
 		return events.None{}, r.trust.Set([]events.TrustItem{item}, item.Approved)
 	})
+}
+
+// vocabulary looks at the place and at the repository of each soul of its team, since each may have capabilities of its own.
+func (r *resolver) vocabulary(ctx context.Context, _ *service.Call, place events.Place) (events.Vocabulary, error) {
+	known := events.Vocabulary{Types: events.KernelTypes()}
+	s, err := r.locate(ctx, place)
+	if err != nil {
+		return known, err
+	}
+	here, err := root.Primary(ctx, s.dir)
+	contexts := []string{here}
+	_, roots, _ := s.teamRoots() // A broken config has kept the scheduler from asking.
+	for _, dir := range roots {
+		for _, one := range soul.List(dir) {
+			known.Souls, contexts = append(known.Souls, one.Name), append(contexts, s.contextOf(ctx, one))
+		}
+	}
+	for _, one := range s.capabilityAgents() {
+		known.Souls = append(known.Souls, one.Name)
+	}
+	for _, context := range slices.Compact(slices.Sorted(slices.Values(contexts))) {
+		chain, _ := config.Load(context) // A config that is broken leaves the bundled capabilities.
+		catalog := r.digests.Discover(chain)
+		for _, id := range capability.Names(catalog.ByID) {
+			if catalog.ByID[id].Emits == nil {
+				known.Open = append(known.Open, id)
+			}
+			for _, name := range catalog.ByID[id].Emits {
+				known.Types = append(known.Types, id+"."+name)
+			}
+		}
+	}
+	return known, err
 }
 
 // jobScope is the team's scope, else the outermost level, else the workspace.

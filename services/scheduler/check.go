@@ -61,6 +61,8 @@ func checkMatch(m events.Match) error {
 		return invalid("on", "name one such as oats.instance.committed, or its beginning; docs/events.md lists them", "%q is not an event type", m.On)
 	} else if m.Rate < 0 || m.Rate > ledger.MaxRate {
 		return invalid("rate", fmt.Sprintf("give 1 to %d events a minute", ledger.MaxRate), "it cannot be %d", m.Rate)
+	} else if m.Rounds < 0 || m.Rounds > ledger.MaxRounds {
+		return invalid("rounds", fmt.Sprintf("give 1 to %d", ledger.MaxRounds), "it cannot be %d", m.Rounds)
 	}
 	return nil
 }
@@ -74,7 +76,7 @@ func checkFields(e jobfile.Entry) error {
 	}
 	common := " cron tz catchUp?"
 	if e.Trigger {
-		common = " on soul? where? anywhere? rate?"
+		common = " on soul? where? anywhere? rate? rounds?"
 		kinds[events.JobWake], kinds[events.JobOperation] = "message home?", "operation home?"
 		kinds[events.JobWebhook], kinds[events.JobNotify] = "url", "message?"
 	}

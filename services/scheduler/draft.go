@@ -49,6 +49,8 @@ func (d *draft) make(ctx context.Context) (err error) {
 		return nil // Even a broken job can be switched off.
 	} else if _, err := check(d.scope.Dir, jobfile.Entry{JobName: d.req.JobName, Job: d.job}, slots.Zones{}); err != nil {
 		return err
+	} else if err := d.checkNames(ctx); err != nil {
+		return err
 	}
 	if d.old != nil && d.old.busy() != nil && identity(d.old.def.Action) != identity(d.job.Action) {
 		busy := d.old.busy()

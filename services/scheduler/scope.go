@@ -24,6 +24,7 @@ type scope struct {
 	// jobs also holds those of which only a ledger is left.
 	jobs     map[events.JobName]*job
 	triggers []*job
+	loops    ledger.Loops
 	// file and trust are the two files as they were when last read. Loaded is
 	// false when they must be read again, whatever they look like.
 	file, trust os.FileInfo
@@ -161,7 +162,10 @@ func (sc *scheduler) addScope(state scopeState) error {
 		state.SetUp, state.Paths = map[string]setUp{}, map[string]string{}
 	}
 	s := &scope{scopeState: state, jobs: map[events.JobName]*job{}}
-	if err := sc.loadLedgers(s); err != nil {
+	var err error
+	if s.loops, _, err = loadState[ledger.Loops](sc, sc.statePath(events.Key(s.Dir), loopsFile)); err != nil {
+		return err
+	} else if err := sc.loadLedgers(s); err != nil {
 		return err
 	}
 	sc.scopes[s.Dir] = s
@@ -184,6 +188,9 @@ func (sc *scheduler) refresh(ctx context.Context, s *scope) {
 	}
 	if err == nil {
 		err = sc.arm(ctx, s)
+	}
+	if err == nil && s.Behind != nil {
+		err = sc.catchUp(ctx, s)
 	}
 	if err != nil && s.problem == nil {
 		sc.Log.Error("no job of " + s.Dir + " can run: " + err.Error())

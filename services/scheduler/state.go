@@ -20,10 +20,11 @@ import (
 )
 
 // The state directory holds settings.json, and for each scope a folder with
-// scope.json and a ledger for each job that has had a slot or an event.
+// scope.json, loops.json and a ledger for each job that has had a slot or an event.
 const (
 	settingsFile = "settings.json"
 	scopeFile    = "scope.json"
+	loopsFile    = "loops.json"
 )
 
 const defaultPlaces = 4
@@ -43,6 +44,8 @@ type scopeState struct {
 	// SetUp is keyed by item, and Paths, since most jobs share one, by [events.Key].
 	SetUp map[string]setUp  `json:"setUp"`
 	Paths map[string]string `json:"paths"`
+	// Behind, if set, is the last event before those that came while the scope had a problem.
+	Behind *ledger.Position `json:"behind,omitempty"`
 }
 
 // setUp is the state of a job that changes only with its definition.

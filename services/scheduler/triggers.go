@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -84,7 +85,7 @@ func (sc *scheduler) resumeConsumer(ctx context.Context) (_ jetstream.Consumer, 
 	return consumer, end.Store, err
 }
 
-// offer enters an event in the ledger of each trigger that it matches.
+// offer enters an event in the ledger of each trigger that it matches. A scope with a problem keeps its place instead.
 func (sc *scheduler) offer(ctx context.Context, raw []byte, at ledger.Position) (failures error) {
 	m, err := events.Decode(raw)
 	if err != nil {
@@ -93,19 +94,81 @@ func (sc *scheduler) offer(ctx context.Context, raw []byte, at ledger.Position) 
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	for _, s := range sc.scopes {
-		sc.refresh(ctx, s)
-		for _, j := range s.triggers {
-			if !j.on() || at.Sequence <= s.SetUp[j.Item()].After.In(at.Store) || !matches(j.def.Match, s.Dir, m) || j.echoes(m) {
-				continue
+		switch sc.refresh(ctx, s); {
+		case s.problem == nil:
+			failures = errors.Join(failures, sc.saveEntered(s, sc.enter(s, m, raw, at)))
+		case s.Behind == nil:
+			s.Behind = &ledger.Position{Store: at.Store, Sequence: at.Sequence - 1}
+			if err := sc.saveScope(s); err != nil {
+				s.Behind, failures = nil, errors.Join(failures, err)
 			}
-			if r := j.Take(*j.def, ledger.Event{ID: m.ID(), Raw: raw, At: at, Time: m.Time(), About: m.Subject(), Depth: sc.depthOf(m)}, sc.clock.Now()); r != nil {
-				sc.changed(j, r)
-			}
-			failures = errors.Join(failures, sc.saveLedger(j))
-			sc.poke()
 		}
 	}
 	return failures
+}
+
+// enter gives an event to a scope's triggers, and reports whether its loops have changed.
+func (sc *scheduler) enter(s *scope, m events.Message, raw []byte, at ledger.Position) (changed bool) {
+	if len(s.triggers) == 0 {
+		return false
+	}
+	laps, changed := s.loops.Observe(m, at, sc.lapsOf)
+	for _, j := range s.triggers {
+		if !j.on() || at.Sequence <= s.SetUp[j.Item()].After.In(at.Store) || !matches(j.def.Match, s.Dir, m) || j.echoes(m) {
+			continue
+		}
+		if r := j.Take(*j.def, ledger.Event{ID: m.ID(), Raw: raw, At: at, Time: m.Time(), Depth: sc.depthOf(m), Laps: laps}, sc.clock.Now()); r != nil {
+			sc.changed(j, r)
+		}
+		sc.changed(j)
+		sc.poke()
+	}
+	return changed
+}
+
+// saveEntered stores what events have changed in a scope.
+func (sc *scheduler) saveEntered(s *scope, loopsChanged bool) (err error) {
+	for _, j := range s.triggers {
+		if j.unsaved {
+			err = errors.Join(err, sc.saveLedger(j))
+		}
+	}
+	if err != nil || !loopsChanged {
+		return err
+	}
+	return saveState(sc.statePath(events.Key(s.Dir), loopsFile), s.loops)
+}
+
+// catchUp gives a scope's triggers the events that came while it had a problem. They know any that come again.
+func (sc *scheduler) catchUp(ctx context.Context, s *scope) error {
+	end, err := sc.endOfHistory(ctx)
+	if err == nil && slices.ContainsFunc(s.triggers, (*job).on) {
+		err = sc.Client.Events(ctx, client.Filter{After: s.Behind.In(end.Store)}, func(m events.Message) error {
+			sequence, _ := strconv.ParseUint(events.Extension(m, events.ExtSequence), 10, 64) // The reader has just set it.
+			m.SetExtension(events.ExtSequence, nil)
+			raw, err := m.MarshalJSON()
+			sc.enter(s, m, raw, ledger.Position{Store: end.Store, Sequence: sequence})
+			return err
+		})
+	}
+	if err = errors.Join(err, sc.saveEntered(s, true)); err != nil {
+		return err
+	}
+	s.Behind = nil
+	return sc.saveScope(s)
+}
+
+// lapsOf returns the laps of the trigger's run that gave the command with this id.
+func (sc *scheduler) lapsOf(id string) (ledger.Laps, bool) {
+	if ledger.DepthOf(id) == 0 {
+		return 0, false
+	}
+	for _, r := range sc.records() {
+		if strings.HasPrefix(id+"-", r.ID+"-") {
+			return r.Laps, true
+		}
+	}
+	return 0, true
 }
 
 // echoes reports whether an event is about this webhook's or notice's own run. Telling of that only makes another.

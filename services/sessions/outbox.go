@@ -67,21 +67,19 @@ func (o *outbox) load() error {
 }
 
 // add stores a message unless it is there already, and has announce called before the courier can see it.
-func (o *outbox) add(ref events.Ref, id, text string, now bool, announce func(events.AgentMessage) error) (events.AgentMessage, error) {
+func (o *outbox) add(m message, announce func(events.AgentMessage) error) (events.AgentMessage, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	m := message{Text: text, Now: now, AgentMessage: events.AgentMessage{
-		Ref: ref, ID: id, Status: events.MessageQueued, Summary: fmt.Sprintf("%.80s", line), QueuedAt: time.Now().UTC(),
-	}}
+	line, _, _ := strings.Cut(strings.TrimSpace(m.Text), "\n")
+	m.Status, m.Summary, m.QueuedAt = events.MessageQueued, fmt.Sprintf("%.80s", line), time.Now().UTC()
 	for _, earlier := range o.messages {
-		if m.Sequence = earlier.Sequence + 1; earlier.ID == id {
+		if m.Sequence = earlier.Sequence + 1; earlier.ID == m.ID {
 			m.QueuedAt = earlier.QueuedAt
 			return m.AgentMessage, nil
 		}
 	}
 	if len(o.unfinished()) >= events.MaxQueued {
-		return m.AgentMessage, events.Errorf(events.CodeQueueFull, "%d messages wait for %s, which is the limit", events.MaxQueued, ref.Instance).
+		return m.AgentMessage, events.Errorf(events.CodeQueueFull, "%d messages wait for %s, which is the limit", events.MaxQueued, m.Instance).
 			WithRemedy("`oats messages` says why they are held")
 	}
 	if err := errors.Join(os.MkdirAll(o.dir, 0o700), stored.Save(o.file(m), m)); err != nil {

@@ -26,6 +26,7 @@ func (ss *sessions) send(ctx context.Context, call *service.Call, req events.Sen
 	if call.About(s.Ref); err != nil {
 		return events.AgentMessage{}, err
 	}
+	from := call.CallerEnv(ctx).Get("OATS_INSTANCE_HOME")
 	// A retire marks the instance first and drops its outbox under this lock, so none is left behind.
 	defer ss.opening.Lock(s.Home)()
 	if now, err := client.Ask(ctx, ss.Client, events.FindSession, events.Target{Place: req.Place, Home: s.Home}); err != nil {
@@ -33,16 +34,21 @@ func (ss *sessions) send(ctx context.Context, call *service.Call, req events.Sen
 	} else if now.Retiring {
 		return events.AgentMessage{}, events.Errorf(events.CodeInstanceRetiring, "%s is retired, or on its way there", s.Instance).WithRemedy("send it to another")
 	}
-	return ss.enqueue(ctx, s.Ref, call.ID, text, req.Now)
+	return ss.post(ctx, message{AgentMessage: events.AgentMessage{Ref: s.Ref, ID: call.ID, From: from}, Text: text, Now: req.Now})
 }
 
-// enqueue is called with the home's lock.
+// enqueue posts a message of OATS itself.
 func (ss *sessions) enqueue(ctx context.Context, ref events.Ref, id, text string, now bool) (events.AgentMessage, error) {
-	box := ss.outboxOf(ss.dirOf(ref.Home))
+	return ss.post(ctx, message{AgentMessage: events.AgentMessage{Ref: ref, ID: id}, Text: text, Now: now})
+}
+
+// post is called with the home's lock.
+func (ss *sessions) post(ctx context.Context, m message) (events.AgentMessage, error) {
+	box := ss.outboxOf(ss.dirOf(m.Home))
 	if box == nil {
-		box = ss.openOutbox(ctx, ss.dirOf(ref.Home))
+		box = ss.openOutbox(ctx, ss.dirOf(m.Home))
 	}
-	return box.add(ref, id, text, now, func(m events.AgentMessage) error { return ss.announceMessage(ctx, m) })
+	return box.add(m, func(m events.AgentMessage) error { return ss.announceMessage(ctx, m) })
 }
 
 // outboxOf returns nil if nothing has been sent to the session.

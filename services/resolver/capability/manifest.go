@@ -35,6 +35,7 @@ type Manifest struct {
 	Operations    map[string]events.Operation `json:"operations"`
 	Hooks         map[string]Hook             `json:"hooks"`
 	On            map[string]Hook             `json:"on"`
+	Emits         []string                    `json:"emits"`
 	Skills        []string                    `json:"skills"`
 	Inject        string                      `json:"inject"`
 	Agents        []string                    `json:"agents"`

@@ -93,6 +93,9 @@ func (m *Manifest) validateCommands() error {
 			return m.broken("on."+key, "only a spawn hook can be", "cannot be required")
 		}
 	}
+	if i := slices.IndexFunc(m.Emits, func(name string) bool { return !ValidEventName(name) }); i >= 0 {
+		return m.broken("emits", "give words with dots between them, as in note.saved", "cannot hold %q", m.Emits[i])
+	}
 	commands := m.commandStrings()
 	for _, field := range Names(commands) {
 		if strings.TrimSpace(commands[field]) == "" {

@@ -19,9 +19,9 @@ const (
 	DefaultRate = 30
 	MaxRate     = 1000
 	maxWaiting  = 1000
-	// MaxWakes is how often in an hour one instance's events may wake an agent,
-	// unless the trigger sets a rate. Such a loop adds no depth and is slow.
-	MaxWakes = 12
+	// DefaultRounds is how often in a row triggers and agents may set one another off.
+	DefaultRounds = 12
+	MaxRounds     = 1_000_000
 )
 
 // Position is a place in the history. Store tells one bus store from the one that replaced it.
@@ -44,10 +44,9 @@ type Event struct {
 	Raw  json.RawMessage
 	At   Position
 	Time time.Time
-	// About is the instance that it is about, if any.
-	About string
 	// Depth is the number of triggers in a row that led to it.
 	Depth int
+	Laps  Laps
 }
 
 // DepthOf reads the depth of a trigger's run from its id, or from an id that begins with it.
@@ -73,38 +72,21 @@ func (l *Ledger) Take(job events.Job, e Event, now time.Time) *Record {
 	l.Seen = e.At
 	// The rate goes by the events' own times, so that a backlog is no burst.
 	l.Recent = slices.DeleteFunc(l.Recent, func(t time.Time) bool { return e.Time.Sub(t).Abs() >= time.Minute })
-	l.Wakes = slices.DeleteFunc(l.Wakes, func(w Wake) bool { return e.Time.Sub(w.At).Abs() >= time.Hour })
-	limit := cmp.Or(l.limit(job, run.Depth), l.wakeLimit(job, e))
+	limit := l.limit(job, run.Depth, e.Laps)
 	if n := len(l.Records); limit != "" && n > 0 && l.Records[n-1].Reason == limit {
 		l.Records[n-1].More++
 		return nil
 	}
 	r := l.Add(run)
-	if limit != "" {
+	if r.Laps = e.Laps; limit != "" {
 		r.Close(events.RunSkipped, limit, now)
 	} else {
 		r.Payload, l.Recent = e.Raw, append(l.Recent, e.Time)
-		if job.Kind == events.JobWake && job.Rate == 0 {
-			l.Wakes = append(l.Wakes, Wake{About: e.About, At: e.Time})
-		}
 	}
 	return r
 }
 
-// Wake is an event that has woken an agent within the last hour.
-type Wake struct {
-	About string    `json:"about"`
-	At    time.Time `json:"at"`
-}
-
-func (l *Ledger) wakeLimit(job events.Job, e Event) string {
-	if same := slices.DeleteFunc(slices.Clone(l.Wakes), func(w Wake) bool { return w.About != e.About }); job.Rate == 0 && len(same) >= MaxWakes {
-		return fmt.Sprintf("wake limit: more than %d wakes in an hour for one instance", MaxWakes)
-	}
-	return ""
-}
-
-func (l *Ledger) limit(job events.Job, depth int) string {
+func (l *Ledger) limit(job events.Job, depth int, laps Laps) string {
 	waiting := 0
 	for _, r := range l.Records {
 		if r.Outcome == events.RunDue {
@@ -113,11 +95,13 @@ func (l *Ledger) limit(job events.Job, depth int) string {
 	}
 	// Someone can still be told that a loop was stopped.
 	if job.Kind == events.JobWebhook || job.Kind == events.JobNotify {
-		depth -= 2
+		depth, laps = depth-2, 0
 	}
-	switch rate := cmp.Or(job.Rate, DefaultRate); {
+	switch rate, rounds := cmp.Or(job.Rate, DefaultRate), cmp.Or(job.Rounds, DefaultRounds); {
 	case depth > MaxDepth:
 		return fmt.Sprintf("depth limit: %d triggers in a row led to this event", MaxDepth)
+	case laps >= Laps(rounds)*Round:
+		return fmt.Sprintf("loop limit: triggers and agents have set one another off for %d rounds", rounds)
 	case len(l.Recent) >= rate:
 		return fmt.Sprintf("rate limit: more than %d events in a minute", rate)
 	case waiting >= maxWaiting:

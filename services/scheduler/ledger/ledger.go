@@ -22,7 +22,6 @@ type Ledger struct {
 	// Seen is the latest event that has a record, and Recent the times of those that lately fired.
 	Seen   Position    `json:"seen,omitzero"`
 	Recent []time.Time `json:"recent,omitempty"`
-	Wakes  []Wake      `json:"wakes,omitempty"`
 	// Fired is when it last got a turn.
 	Fired time.Time `json:"fired,omitzero"`
 	// Records is oldest first.
@@ -36,6 +35,8 @@ type Record struct {
 	Action *events.Action `json:"action,omitempty"`
 	// Payload is the event of a run that is due or firing.
 	Payload json.RawMessage `json:"payload,omitempty"`
+	// Laps led to its event.
+	Laps Laps `json:"laps,omitempty"`
 }
 
 // New returns the empty ledger of a job.

@@ -101,21 +101,3 @@ func TestTrimKeepsWhatIsOpen(t *testing.T) {
 		t.Fatalf("%d are left and %d dropped", len(l.Records), len(dropped))
 	}
 }
-
-func TestASlowLoopOfWakesIsStopped(t *testing.T) {
-	for rate, want := range map[int]int{0: MaxWakes, DefaultRate: 20} {
-		var l Ledger
-		start, due := time.Unix(1e9, 0), map[string]int{}
-		for i := range 40 {
-			e := Event{ID: fmt.Sprint(i), At: Position{start, uint64(i + 1)}, Time: start.Add(time.Duration(i) * time.Minute), About: fmt.Sprint("dev-", i%2)}
-			var job events.Job
-			job.Kind, job.Rate = events.JobWake, rate
-			if r := l.Take(job, e, e.Time); r != nil && r.Outcome == events.RunDue {
-				due[e.About]++
-			}
-		}
-		if due["dev-0"] != want || due["dev-1"] != want {
-			t.Errorf("with the rate %d, the wakes are %v", rate, due)
-		}
-	}
-}
