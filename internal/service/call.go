@@ -96,7 +96,9 @@ func (c *Call) OnSettled(release func()) { c.onSettled = append(c.onSettled, rel
 func (c *Call) CallerEnv(ctx context.Context) environ.Env {
 	c.asked.Do(func() {
 		subject, ok := c.caller(events.CallerEnv)
-		if !ok {
+		if lender := events.Extension(c.message, events.ExtLender); lender != "" {
+			subject = c.service.Client.Host().Caller(lender, events.CallerEnv)
+		} else if !ok {
 			return
 		}
 		ctx, cancel := context.WithTimeout(ctx, 10*time.Second)

@@ -22,6 +22,8 @@ const (
 	ExtCause = "causeid"
 	// ExtCaller is the nonce of a local caller that waits for the answer.
 	ExtCaller = "caller"
+	// ExtLender is the nonce of a local process that offers its environment in place of a remote caller.
+	ExtLender = "lender"
 	// ExtReplayOf is the id of the failed command that this one repeats.
 	ExtReplayOf = "replayof"
 	// ExtRequestID is the request id given to a replay.
