@@ -35,6 +35,7 @@ func (d *daemon) registerControl(_ context.Context, s *service.Service) error {
 		}
 		return d.bus.IssueURL(statedir.Operator, call.CallerEnv(ctx).Get("PATH"))
 	})
+	service.Answer(s, events.DescribeDaemon, d.describe)
 	service.Answer(s, events.StopDaemon, func(ctx context.Context, _ *service.Call, req events.StopDaemonRequest) (events.StopDaemonResult, error) {
 		if req.IfIdle && d.inFlight(ctx) {
 			return events.StopDaemonResult{}, nil

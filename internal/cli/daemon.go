@@ -27,20 +27,13 @@ func (a *app) busCommands() []*cobra.Command {
 
 func (a *app) daemonCommand() *cobra.Command {
 	status := &cobra.Command{
-		Use: "status", Short: "Say whether the daemon runs, without starting it", Example: "  oats daemon status --json", Args: arguments(0, 0, ""),
-		RunE: func(*cobra.Command, []string) error {
-			status, err := client.DaemonStatus("")
-			switch {
-			case err != nil:
+		Use: "status", Short: "Say whether the daemon runs and how busy it is, without starting it", Example: "  oats daemon status --json", Args: arguments(0, 0, ""),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			status, err := a.daemonStatus(cmd.Context())
+			if err != nil {
 				return err
-			case a.json:
-				return a.envelope(status)
-			case status.Running:
-				a.out.line("The daemon runs as process %d: version %s, host %s.", *status.PID, *status.Version, string(status.Host))
-			default:
-				a.out.line("The daemon is not running. The next command that needs it starts it.")
 			}
-			return nil
+			return a.showDaemon(status)
 		},
 	}
 	stop := &cobra.Command{

@@ -6,6 +6,42 @@ type DaemonStatus struct {
 	PID     *int    `json:"pid"`
 	Version *string `json:"version"`
 	Host    Host    `json:"host,omitempty"`
+	// Load is absent if the daemon does not answer.
+	Load *Load `json:"load,omitempty"`
+}
+
+// DescribeDaemon asks the host of the bus what it is, and how busy.
+var DescribeDaemon = Query[None, DaemonStatus]{Service: Daemon, Name: "status"}
+
+// Load is how much a daemon has to do and holds.
+type Load struct {
+	// Queues counts each service's commands that have no receipt yet.
+	Queues map[string]uint64 `json:"queues"`
+	// Commands sums up the newest receipts.
+	Commands   []Latency    `json:"commands"`
+	Streams    []StreamSize `json:"streams"`
+	StoreBytes uint64       `json:"storeBytes"`
+	// HeapBytes is what was in use at the last garbage collection.
+	HeapBytes   uint64 `json:"heapBytes"`
+	Goroutines  int    `json:"goroutines"`
+	Descriptors int    `json:"descriptors"`
+}
+
+// Latency is how long one kind of command took, in milliseconds, from when its service got it until its receipt.
+type Latency struct {
+	Command string  `json:"command"`
+	Count   int     `json:"count"`
+	Failed  int     `json:"failed"`
+	Median  float64 `json:"medianMs"`
+	P95     float64 `json:"p95Ms"`
+	Max     float64 `json:"maxMs"`
+}
+
+// StreamSize is what a stream holds.
+type StreamSize struct {
+	Name     string `json:"name"`
+	Messages uint64 `json:"messages"`
+	Bytes    uint64 `json:"bytes"`
 }
 
 // BusURLRequest asks for the loopback listener to be opened or, with Revoke,

@@ -19,13 +19,16 @@ func scenarios() []scenario {
 		{"note", retireWithNote},
 		{"cold", coldStart},
 		{"bundled", bundledDefaults},
-		{"status", status},
+		{"commands", everyday},
 		{"operations", inspectAndView},
+		{"peers", againstPeers},
 	}, append(sessionScenarios(), harnessScenarios()...)...)
 }
 
-// slowScenarios wait for the real clock, and run only when -run names them.
-func slowScenarios() []scenario { return []scenario{{"schedule", schedule}} }
+// slowScenarios take minutes, and run only when -run names them.
+func slowScenarios() []scenario {
+	return []scenario{{"schedule", schedule}, {"many", manyInstances}, {"huge", hugeRepository}, {"history", fullHistory}, {"leaks", leaks}}
+}
 
 // bareWorktree adds a worktree with git alone, beside the homes.
 func (b *bench) bareWorktree(name string) (path string, took time.Duration) {
@@ -95,23 +98,4 @@ func coldStart(b *bench) []row {
 		}
 	}
 	return []row{again, first}
-}
-
-func status(b *bench) []row {
-	b.workspace(20)
-	var rows []row
-	running := 0
-	for _, count := range []int{10, 100} {
-		for ; running < count; running++ {
-			b.spawn(fmt.Sprint("s", running))
-		}
-		for _, args := range [][]string{{"status", "--json"}, {"status"}} {
-			r := row{work: fmt.Sprintf("%s, %d running", args[0]+map[int]string{2: " --json"}[len(args)], count), against: "oats version"}
-			for range b.rounds {
-				r.oats, r.baseline = append(r.oats, b.time("oats", args...)), append(r.baseline, b.time("oats", "version"))
-			}
-			rows = append(rows, r)
-		}
-	}
-	return rows
 }

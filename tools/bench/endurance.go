@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"oats.example/oats/pkg/client"
+	"oats.example/oats/pkg/events"
+)
+
+// daemonMemory reads a field of the daemon's status in /proc, in MB.
+func (b *bench) daemonMemory(field string) float64 {
+	status, err := client.DaemonStatus(b.State)
+	if b.err = errors.Join(b.err, err); b.err != nil {
+		return 0
+	}
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", *status.PID))
+	_, rest, _ := strings.Cut(string(text), field+":")
+	kilobytes, parseErr := strconv.ParseFloat(append(strings.Fields(rest), "")[0], 64)
+	b.err = errors.Join(err, parseErr)
+	return kilobytes * 1024 / 1e6
+}
+
+// fullHistory fills both streams to their limits with copies of real messages, under the names of 20,000 instances.
+func fullHistory(b *bench) []row {
+	b.team(200, 10)
+	c := b.client()
+	if c == nil {
+		return nil
+	}
+	ctx, host := context.Background(), c.Host()
+	event, err := c.Last(ctx, events.EventStream, host.Events("", "", events.TypeSpawned))
+	receipt, receiptErr := c.Last(ctx, events.ReceiptStream, host.Receipt("", events.Succeeded))
+	b.err = errors.Join(err, receiptErr)
+	kinds := []string{events.TypeSpawned, events.TypeSessionState, events.TypeSessionState, events.TypeCommitted, events.TypeRetired}
+	count := 256 << 20 / (len(event) + 100)
+	for i := 0; i < count && b.err == nil; i++ {
+		_, b.err = c.JetStream().PublishAsync(host.Events(b.repo, fmt.Sprint("old-", i*20_000/count), kinds[i%len(kinds)]), event, jetstream.WithStallWait(time.Minute))
+	}
+	for i := 0; i < 50_000 && b.err == nil; i++ {
+		_, b.err = c.JetStream().PublishAsync(host.Receipt(events.NewID(), events.Succeeded), receipt, jetstream.WithStallWait(time.Minute))
+	}
+	<-c.JetStream().PublishAsyncComplete()
+	c.Close()
+	rows := []row{b.restart("daemon's start, history full", 300*time.Millisecond)}
+	rows = append(rows, b.everyCommand("history full")...)
+	return append(rows, row{work: "daemon's peak memory, history full", unit: "MB", amount: b.daemonMemory("VmHWM"), limit: 150})
+}
+
+// leaks compares what the daemon holds after 500 spawns and retires with what it holds after 5,000.
+func leaks(b *bench) []row {
+	b.workspace(20)
+	c := b.client()
+	if c == nil {
+		return nil
+	}
+	defer c.Close()
+	done := 0
+	after := func(count int) (events.Load, int) {
+		var heaps []uint64
+		for ; done < count && b.err == nil; done++ {
+			b.spawn(fmt.Sprint("l", done))
+			b.time("oats", "retire", fmt.Sprint("dev-l", done), "--delete-branch")
+			if done >= count-100 && done%10 == 0 {
+				heaps = append(heaps, b.load(c).HeapBytes)
+			}
+		}
+		b.settle()
+		time.Sleep(10 * time.Second) // The bus lets go of idle files and readers.
+		load := b.load(c)
+		load.HeapBytes = slices.Min(append(heaps, load.HeapBytes))
+		return load, b.processes()
+	}
+	early, processesEarly := after(500)
+	late, processesLate := after(5000)
+	const more = " more after 5000 spawns and retires than after 500"
+	return []row{
+		// The streams index each subject and cache their newest block, until they reach their limits.
+		{work: "heap" + more, unit: "MB", amount: (float64(late.HeapBytes) - float64(early.HeapBytes)) / 1e6, limit: 25},
+		{work: "goroutines" + more, unit: "goroutines", amount: float64(late.Goroutines - early.Goroutines), limit: 5},
+		{work: "descriptors" + more, unit: "descriptors", amount: float64(late.Descriptors - early.Descriptors), limit: 5},
+		{work: "processes" + more, unit: "processes", amount: float64(processesLate - processesEarly), limit: 1},
+		{work: "daemon's peak memory in that run", unit: "MB", amount: b.daemonMemory("VmHWM"), limit: 150},
+	}
+}
+
+func (b *bench) load(c *client.Client) events.Load {
+	status, err := client.Ask(context.Background(), c, events.DescribeDaemon, events.None{})
+	if b.err = errors.Join(b.err, err); err != nil {
+		return events.Load{}
+	}
+	return *status.Load
+}
+
+// processes counts those that run in the sandbox, and the daemon's children that have ended unseen.
+func (b *bench) processes() (count int) {
+	status, err := client.DaemonStatus(b.State)
+	entries, listErr := os.ReadDir("/proc")
+	if b.err = errors.Join(b.err, err, listErr); b.err != nil {
+		return 0
+	}
+	for _, entry := range entries {
+		env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ") // Not every entry is a process.
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		if strings.Contains(string(env), "="+b.State+"\x00") || strings.Contains(string(stat), fmt.Sprintf(") Z %d ", *status.PID)) {
+			count++
+		}
+	}
+	return count
+}
