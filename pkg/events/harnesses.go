@@ -2,6 +2,9 @@ package events
 
 import (
 	"encoding/json"
+	"net/url"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -14,6 +17,8 @@ var (
 	ChangePlugin    = Command[PluginRequest, PluginList]{Service: Sessions, Name: "harness-plugin"}
 	// ChangeSetting is no command, since a command is stored and a value may be a secret.
 	ChangeSetting = Query[SettingRequest, HarnessSetting]{Service: Sessions, Name: "harness-set", Once: true}
+
+	ResolveRuntimes = Query[HarnessRef, []ResolvedRuntime]{Service: Resolver, Name: "runtimes", Private: true}
 )
 
 // TypeHarnessConfigured is the type of a [HarnessConfigured].
@@ -105,6 +110,13 @@ type HarnessRef struct {
 	Runtime string `json:"runtime"`
 }
 
+// ResolvedRuntime is a runtime as a spawn would get it. With a Problem, such as a lack of approval, it must not be run.
+type ResolvedRuntime struct {
+	Runtime
+	InheritEnv []string `json:"inheritEnv,omitempty"`
+	Problem    *Error   `json:"problem,omitempty"`
+}
+
 // SettingsRequest asks for a harness's settings, or for those of one of its plugins.
 type SettingsRequest struct {
 	HarnessRef
@@ -160,6 +172,16 @@ type PluginRequest struct {
 	HarnessRef
 	Action string `json:"action"`
 	Plugin string `json:"plugin"`
+}
+
+// Check refuses a request that cannot be carried out. A client calls it too, since a command is stored before it is read.
+func (r PluginRequest) Check() error {
+	if !slices.Contains(PluginActions(), r.Action) || r.Plugin == "" {
+		return Errorf(CodeBadArgs, "a plugin is changed with an action and a name").WithRemedy("use one of %s", strings.Join(PluginActions(), ", "))
+	} else if u, err := url.Parse(r.Plugin); err == nil && u.User != nil && (strings.Contains(u.User.String(), ":") || strings.Contains(u.Scheme, "http")) {
+		return Errorf(CodeBadArgs, "a plugin's source cannot hold a password or a token, since commands are stored").WithRemedy("leave that to a credential helper of git")
+	}
+	return nil
 }
 
 // HarnessConfigured says that a setting or a plugin was changed. It never holds a value.

@@ -3,7 +3,7 @@ package events
 // KernelTypes lists the type of every event that OATS itself publishes.
 func KernelTypes() []string {
 	types := []string{
-		TypeSpawned, TypeCommitted, TypeLanded, TypeRetired, TypeSessionState, TypeSessionControl, TypeSessionExited, TypeCompacted,
+		TypeSpawned, TypeCommitted, TypeLanded, TypeRetired, TypeSessionState, TypeSessionControl, TypeSessionExited, TypeCompacted, TypeTurnEnded,
 		TypeOperationFinished, TypeSoulCreated, TypeCommandFailed, TypeHarnessConfigured,
 	}
 	for _, status := range []MessageStatus{MessageQueued, MessageHeld, MessageSubmitted, MessageTaken, MessageUnconfirmed, MessageDropped} {

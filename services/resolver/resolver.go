@@ -54,6 +54,7 @@ func Register(_ context.Context, s *service.Service, bundles ...capability.Bundl
 	service.Answer(s, events.ListTrust, r.listTrust)
 	service.Answer(s, events.PlanSpawn, r.plan)
 	service.Answer(s, events.Diagnose, r.doctor)
+	service.Answer(s, events.ResolveRuntimes, r.resolveRuntimes)
 	service.Answer(s, events.ResolveHook, r.resolveHook)
 	r.registerJobs()
 	service.Answer(s, events.ListPackages, r.listPackages)

@@ -1,0 +1,39 @@
+package resolver
+
+import (
+	"context"
+	"errors"
+
+	"oats.example/oats/internal/service"
+	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/root"
+)
+
+// resolveRuntimes gives those of a place, or the one that is named, as a spawn there would get them.
+func (r *resolver) resolveRuntimes(ctx context.Context, _ *service.Call, ref events.HarnessRef) (all []events.ResolvedRuntime, err error) {
+	dir := "/"
+	if ref.Dir != "" {
+		if dir, err = root.Dir(ref.Dir); err != nil {
+			return nil, err
+		} else if dir, err = root.Primary(ctx, dir); err != nil {
+			return nil, err
+		}
+	}
+	sc, err := r.openScope(dir, ref.Dir)
+	if err != nil {
+		return nil, err
+	}
+	names := sc.chain.RuntimeNames()
+	if ref.Runtime != "" {
+		names = []string{ref.Runtime}
+	}
+	for _, name := range names {
+		runtime, err := sc.runtime(name)
+		if errors.Is(err, events.CodeBadArgs) {
+			return nil, err
+		}
+		runtime.Name = name
+		all = append(all, events.ResolvedRuntime{Runtime: runtime, InheritEnv: sc.inheritEnv(), Problem: events.Classify(err, events.CodeConfigBroken)})
+	}
+	return all, nil
+}
