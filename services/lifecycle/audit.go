@@ -46,10 +46,13 @@ func (l *lifecycle) audit(ctx context.Context, place events.Place) *audit {
 }
 
 func (a *audit) instances(r roster) {
-	elsewhere := a.registry.where(func(rec record) bool {
-		return !files.Exists(rec.Home) && !slices.ContainsFunc(r.instances, func(listed record) bool { return listed.Home == rec.Home })
-	})
-	for _, rec := range append(r.instances, elsewhere...) {
+	all := slices.Clone(r.instances)
+	for _, rec := range a.registry.all() {
+		if !files.Exists(rec.Home) && r.at(rec.Home) == nil {
+			all = append(all, &rec)
+		}
+	}
+	for _, rec := range all {
 		retire := []string{"oats", "retire", "--home", rec.Home}
 		switch _, err := instancefile.Read(rec.Home); {
 		case a.registry.busy(rec.Home) != "":
@@ -99,10 +102,11 @@ func (a *audit) repositories(ctx context.Context, r roster, place events.Place) 
 	for _, root := range r.Roots {
 		dirs = append(dirs, layout.Workspace(root.Root))
 	}
+	inUse := map[string]bool{}
 	for _, rec := range r.instances {
-		dirs = append(dirs, rec.Repo)
+		dirs, inUse[rec.Branch] = append(dirs, rec.Repo), inUse[rec.Branch] || !rec.Retired
 	}
-	for _, dir := range dirs {
+	for _, dir := range slices.Compact(dirs) {
 		repo, found := git.Open(dir)
 		if !found || seen[repo.Common] || !filepath.IsAbs(dir) {
 			continue
@@ -110,7 +114,9 @@ func (a *audit) repositories(ctx context.Context, r roster, place events.Place) 
 		seen[repo.Common] = true
 		g := git.Own().On(repo.Common, "")
 		trees, _ := g.Worktrees(ctx) // A repository that git cannot read shows in its instances.
+		checkedOut := map[string]bool{}
 		for _, tree := range trees {
+			checkedOut[tree.Branch] = true
 			home := filepath.Dir(tree.Path)
 			if _, known := a.registry.get(home); !known && !files.Exists(tree.Path) && filepath.Base(filepath.Dir(home)) == layout.Instances {
 				a.problem(events.CodeStaleRecord, "git still lists the worktree "+tree.Path, "run `%s`", "git", "--git-dir", repo.Common, "worktree", "remove", "--force", tree.Path)
@@ -118,8 +124,7 @@ func (a *audit) repositories(ctx context.Context, r roster, place events.Place) 
 		}
 		branches, _ := g.Run(ctx, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/agents", "refs/heads/recovered")
 		for _, branch := range git.Fields(branches, '\n') {
-			if !slices.ContainsFunc(trees, func(t git.Worktree) bool { return t.Branch == branch }) &&
-				!slices.ContainsFunc(r.instances, func(rec record) bool { return rec.Branch == branch && !rec.Retired }) {
+			if !checkedOut[branch] && !inUse[branch] {
 				a.leftover("the branch "+branch+" has outlived its instance", "once it is merged, `%s` deletes it", "git", "--git-dir", repo.Common, "branch", "-d", branch)
 			}
 		}
@@ -135,12 +140,12 @@ func (a *audit) records() {
 			a.problem(events.CodeDamaged, err.Error(), "its instance is still listed from its home; run `%s`", "rm", file)
 		}
 	}
-	sessions := matching(a.Dir.Sessions(), "*")
+	sessions, owned := matching(a.Dir.Sessions(), "*"), map[string]bool{}
 	for _, rec := range a.registry.present(func(record) bool { return true }) {
-		sessions = slices.DeleteFunc(sessions, func(dir string) bool { return filepath.Base(dir) == events.Key(rec.Home) })
+		owned[events.Key(rec.Home)] = true
 	}
 	for _, dir := range sessions {
-		if files.Exists(dir) {
+		if !owned[filepath.Base(dir)] && files.Exists(dir) {
 			a.problem(events.CodeStaleRecord, "the session in "+dir+" has no instance record", "retire the instance that its session.json names; if that is gone, run `%s`", "rm", "-r", dir)
 		}
 	}

@@ -24,14 +24,14 @@ func (l *lifecycle) relate(ctx context.Context, req events.SpawnRequest, rec *re
 		return nil, err
 	}
 	var anchor record
-	owner := slices.IndexFunc(r.instances, func(other record) bool { return ownsWork(other, req, rec.WorkDir) })
+	owner := slices.IndexFunc(r.instances, func(other *record) bool { return rec.Work == events.WorkAttached && ownsWork(*other, req, rec.WorkDir) })
 	switch attached := rec.Work == events.WorkAttached; {
 	case attached && relation != "" && relation != events.RelationChild:
 		return nil, events.Errorf(events.CodeBadArgs, "an attached instance is always a child, and cannot be %s", relation).WithRemedy("leave out --relation")
 	case attached && owner >= 0 && name != "" && name != r.instances[owner].name():
 		return nil, events.Errorf(events.CodeBadArgs, "that tree belongs to %s, not to %s", r.instances[owner].name(), name).WithRemedy("leave out --parent")
 	case attached && owner >= 0:
-		anchor = r.instances[owner]
+		anchor = *r.instances[owner]
 	case name == "":
 		return nil, events.Errorf(events.CodeBadArgs, "%s is no instance's work tree", req.WorkDir).WithRemedy("say whose helper this is with --parent")
 	default:
@@ -110,10 +110,10 @@ func (l *lifecycle) mendLineage(ctx context.Context, gone record) ([]events.Reli
 	l.lineage.Lock()
 	defer l.lineage.Unlock()
 	r, err := l.teamOf(ctx, gone)
-	if i := slices.IndexFunc(r.instances, func(rec record) bool { return rec.Home == gone.Home }); i >= 0 {
-		gone = r.instances[i]
+	if listed := r.at(gone.Home); listed != nil {
+		gone = *listed
 	} else {
-		r.instances = append(r.instances, gone)
+		r.instances = append(r.instances, &gone)
 	}
 	var mended []events.Relink
 	for _, rec := range r.instances {

@@ -17,7 +17,7 @@ import (
 )
 
 // registry holds the records, and the claims of the commands at work on them.
-// Both are keyed by home. A stored record's maps and slices are never changed in place.
+// Both are keyed by home. A stored record is never changed in place, and nor are its maps and slices.
 type registry struct {
 	dir string
 	// damaged maps the files that could not be read to the reason.
@@ -26,7 +26,7 @@ type registry struct {
 	encodings encodings
 
 	mu      sync.Mutex
-	records map[string]record
+	records map[string]*record
 	claims  map[string]*claim
 }
 
@@ -42,7 +42,7 @@ type claim struct {
 }
 
 func openRegistry(dir string) (*registry, error) {
-	r := &registry{dir: dir, damaged: map[string]error{}, records: map[string]record{}, claims: map[string]*claim{}}
+	r := &registry{dir: dir, damaged: map[string]error{}, records: map[string]*record{}, claims: map[string]*claim{}}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func openRegistry(dir string) (*registry, error) {
 		} else if rec, err := stored.Load[record](file); err != nil {
 			r.damaged[file] = err
 		} else {
-			r.records[rec.Home] = rec
+			r.records[rec.Home] = &rec
 		}
 	}
 	return r, err
@@ -72,14 +72,22 @@ func (r *registry) checkFormat(home string) error {
 
 // get returns a home's record, or that of a spawn in progress.
 func (r *registry) get(home string) (record, bool) {
+	if rec := r.peek(home); rec != nil {
+		return *rec, true
+	}
+	return record{}, false
+}
+
+// peek is [registry.get] without the copy.
+func (r *registry) peek(home string) *record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if rec, ok := r.records[home]; ok {
-		return rec, true
+		return rec
 	} else if c := r.claims[home]; c != nil {
-		return c.rec, true
+		return &c.rec
 	}
-	return record{}, false
+	return nil
 }
 
 // has reports whether a home's record is stored.
@@ -112,8 +120,8 @@ func (r *registry) where(test func(record) bool) []record {
 	defer r.mu.Unlock()
 	var found []record
 	for rec := range maps.Values(r.records) {
-		if test(rec) {
-			found = append(found, rec)
+		if test(*rec) {
+			found = append(found, *rec)
 		}
 	}
 	slices.SortFunc(found, func(a, b record) int { return a.CreatedAt.Compare(b.CreatedAt) })
@@ -142,7 +150,7 @@ func (r *registry) write(rec record) error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.records[rec.Home] = rec
+	r.records[rec.Home] = &rec
 	return nil
 }
 

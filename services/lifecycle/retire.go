@@ -142,7 +142,7 @@ func (l *lifecycle) attachedTo(ctx context.Context, owner record) []record {
 	team, _ := l.teamOf(ctx, owner) // Without the team, our own records are all that there is to go by.
 	for _, rec := range team.instances {
 		if rec.Foreign && rec.borrows(owner) && !l.registry.has(rec.Home) {
-			attached = append(attached, rec)
+			attached = append(attached, *rec)
 		}
 	}
 	return attached

@@ -17,7 +17,8 @@ import (
 // roster is the souls and instances of a root, or of a team.
 type roster struct {
 	events.SoulList
-	instances []record
+	// instances are shared with the registry, and only to be read.
+	instances []*record
 }
 
 // roster joins what is on the disk with our records, so that an instance stays
@@ -38,8 +39,8 @@ func (l *lifecycle) roster(ctx context.Context, place events.Place, team bool) (
 }
 
 // instancesOf adds to the root the souls of which only records are left.
-func (l *lifecycle) instancesOf(root *events.RootSouls) []record {
-	var found []record
+func (l *lifecycle) instancesOf(root *events.RootSouls) []*record {
+	var found []*record
 	listed := map[string]bool{}
 	for i, soul := range root.Souls {
 		homes := files.Canonical(filepath.Join(soul.Dir, layout.Instances))
@@ -48,10 +49,11 @@ func (l *lifecycle) instancesOf(root *events.RootSouls) []record {
 			root.Souls[i].Problem = err.Error()
 		}
 		for _, name := range names {
-			home := filepath.Join(homes, name)
-			rec, known := l.registry.get(home)
+			home := homes + "/" + name
+			rec := l.registry.peek(home)
+			known := rec != nil
 			if !known {
-				rec = foreignRecord(root.Root, soul, home)
+				rec = new(foreignRecord(root.Root, soul, home))
 			}
 			// One that was retired while we looked is no foreign home.
 			if !listed[home] && (known || files.Exists(home)) {
@@ -60,7 +62,7 @@ func (l *lifecycle) instancesOf(root *events.RootSouls) []record {
 		}
 	}
 	for _, rec := range l.registry.where(func(rec record) bool { return rec.Root == root.Root && !listed[rec.Home] }) {
-		found = append(found, rec)
+		found = append(found, &rec)
 		if !slices.ContainsFunc(root.Souls, func(soul events.Soul) bool { return soul.Dir == rec.agentDir() }) {
 			root.Souls = append(root.Souls, events.Soul{
 				Name: rec.Agent, Kind: rec.Kind, Dir: rec.agentDir(), Keys: map[string]string{"name": rec.Agent, "kind": rec.Kind}, Problem: "the soul is gone",
@@ -89,8 +91,21 @@ func (l *lifecycle) teamOf(ctx context.Context, rec record) (roster, error) {
 	return r, err
 }
 
-func (r roster) named(name string) []record {
-	return slices.DeleteFunc(slices.Clone(r.instances), func(rec record) bool { return rec.name() != name })
+func (r roster) named(name string) (matches []record) {
+	for _, rec := range r.instances {
+		if rec.name() == name {
+			matches = append(matches, *rec)
+		}
+	}
+	return matches
+}
+
+// at returns the instance with a home, or nil.
+func (r roster) at(home string) *record {
+	if i := slices.IndexFunc(r.instances, func(rec *record) bool { return rec.Home == home }); i >= 0 {
+		return r.instances[i]
+	}
+	return nil
 }
 
 // resolve returns what a name means to an instance of a root: a match in that
@@ -158,8 +173,8 @@ func (l *lifecycle) findHome(ctx context.Context, t events.Target) (record, erro
 	rec, known := l.registry.get(home)
 	if !known && files.IsDir(home) {
 		r, _ := l.roster(ctx, events.Place{Dir: filepath.Dir(home), Root: t.Root}, false) // Outside any root it is no home.
-		if i := slices.IndexFunc(r.instances, func(rec record) bool { return rec.Home == home }); i >= 0 {
-			rec, known = r.instances[i], true
+		if listed := r.at(home); listed != nil {
+			rec, known = *listed, true
 		}
 	}
 	switch {

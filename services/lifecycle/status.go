@@ -83,7 +83,7 @@ func (l *lifecycle) settled(_ context.Context, _ *service.Call, t events.Target)
 }
 
 // describe gives the JSON of each instance's present status.
-func (l *lifecycle) describe(ctx context.Context, recs []record, brief bool) ([][]byte, error) {
+func (l *lifecycle) describe(ctx context.Context, recs []*record, brief bool) ([][]byte, error) {
 	targets := make([]events.SessionRef, len(recs))
 	for i := range recs {
 		targets[i] = recs[i].session()
@@ -91,7 +91,7 @@ func (l *lifecycle) describe(ctx context.Context, recs []record, brief bool) ([]
 	sessions, err := client.Ask(ctx, l.Client, events.ListSessions, targets)
 	statuses := make([][]byte, len(recs))
 	for i := 0; i < len(recs) && err == nil; i++ {
-		rec, session, busy := &recs[i], sessions[i], l.registry.busy(recs[i].Home)
+		rec, session, busy := recs[i], sessions[i], l.registry.busy(recs[i].Home)
 		if busy == "" && len(rec.strays(session)) > 0 {
 			session = events.Session{State: events.StateUnknown, Running: true, Error: "it was launched under another path or state directory, so it can only be retired"}
 		}

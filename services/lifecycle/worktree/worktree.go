@@ -15,6 +15,7 @@ import (
 
 // Start is what a repository has to say before a worktree is added.
 type Start struct {
+	// Base shares no memory with the rest, since it is kept as long as the instance.
 	Base     events.Base
 	Branches []string
 	// Hook is where the user's post-checkout hook would be.
@@ -46,11 +47,11 @@ func Inspect(ctx context.Context, g git.Git, from git.Tree, base string) (Start,
 		return Start{}, events.Errorf(events.CodeNoRepository, "%s has no commits yet, and a worktree starts from one", dir).
 			WithRemedy("make a first commit; `git commit --allow-empty -m start` will do")
 	}
-	start := Start{Hook: files.From(dir, lines[0]), Base: events.Base{Commit: lines[1]}, Branches: lines[2 : len(lines)-1]}
+	start := Start{Hook: files.From(dir, lines[0]), Base: events.Base{Commit: strings.Clone(lines[1])}, Branches: lines[2 : len(lines)-1]}
 	// The base's full name comes next, if it has one.
 	if len(start.Branches) > 0 && (strings.HasPrefix(lines[2], "refs/") || lines[2] == "HEAD") {
 		if branch, local := strings.CutPrefix(lines[2], "refs/heads/"); local {
-			start.Base.Branch = branch
+			start.Base.Branch = strings.Clone(branch)
 		}
 		start.Branches = start.Branches[1:]
 	}
