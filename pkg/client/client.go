@@ -27,8 +27,10 @@ type Client struct {
 	js   jetstream.JetStream
 	host events.Host
 	// local is set when the private subjects are open to this client.
-	local    bool
-	env      []string
+	local bool
+	env   []string
+	// lender, if set, is who offers an environment on the far side of a [Tunnel].
+	lender   string
 	patience time.Duration
 	// waiting counts the calls that need a daemon.
 	waiting atomic.Int32

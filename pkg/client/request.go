@@ -47,6 +47,9 @@ func (c *Client) newRequest(route events.Route, payload any, options []Option) (
 	for _, option := range options {
 		option(r)
 	}
+	if c.lender != "" {
+		r.env, r.extensions[events.ExtLender] = nil, c.lender
+	}
 	if r.id == "" {
 		r.id = events.NewID()
 	}
