@@ -15,7 +15,6 @@ import (
 	"golang.org/x/term"
 
 	"oats.example/oats/internal/screen"
-	"oats.example/oats/internal/shell"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
@@ -24,7 +23,7 @@ import (
 const detachKeyVariable = "OATS_DETACH_KEY"
 
 func (a *app) attachCommand() *cobra.Command {
-	var observe, take bool
+	var observe, take, line bool
 	cmd := &cobra.Command{
 		Use:   "attach INSTANCE|REFERENCE",
 		Short: "Work in an instance's terminal",
@@ -36,11 +35,14 @@ func (a *app) attachCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&observe, "observe", false, "watch, without input")
 	cmd.Flags().BoolVar(&take, "take", false, "take control from whoever has it")
+	cmd.Flags().BoolVar(&line, "print", false, "with --server: only print an ssh command that attaches")
 	return a.onSession(cmd, func(ctx context.Context, t events.SessionTarget) error {
 		mode := events.ViewControl
 		switch err := exclusive(cmd, "observe", "take"); {
 		case err != nil:
 			return err
+		case line:
+			return a.printAttach(ctx, cmd, t)
 		case a.json:
 			return events.Errorf(events.CodeBadArgs, "attach is interactive, and has no JSON").WithRemedy("`oats session inspect --json` describes a session")
 		case observe:
@@ -108,7 +110,7 @@ func (a *app) attach(ctx context.Context, t events.SessionTarget, mode events.Vi
 		what, how := describeExit(*ended)
 		a.out.line("%s %s %s.", strong(info.Instance), what, how)
 	default:
-		a.out.line("Detached from %s, which goes on. `%s` returns to it.", strong(info.Instance), shell.Join("oats", "attach", info.Instance))
+		a.out.line("Detached from %s, which goes on. `%s` returns to it.", strong(info.Instance), a.hint("attach", info.Instance))
 	}
 	return nil
 }

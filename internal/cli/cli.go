@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
@@ -32,6 +33,11 @@ type Process struct {
 	// RunDaemon runs the daemon until it is told to stop.
 	RunDaemon func(context.Context, DaemonOptions) error
 }
+
+// exitStatus ends a run whose output, failure included, has been printed.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 // app is one run of the command line.
 type app struct {
@@ -61,8 +67,10 @@ func Run(ctx context.Context, p Process) int {
 	} else {
 		err = root.ExecuteContext(ctx)
 	}
-	if err == nil {
-		return 0
+	if status, passedOn := errors.AsType[exitStatus](err); passedOn || err == nil {
+		return int(status)
+	} else if errors.Is(err, events.CodeUnknownInstance) && a.routed.route != nil {
+		a.untrack(ctx, a.routed.route.Instance)
 	}
 	// A mistake in the flags can keep --json from being parsed.
 	flags := p.Args
@@ -89,7 +97,10 @@ func (a *app) root() *cobra.Command {
   oats retire claude-fix-flaky-login`,
 		SilenceErrors: true, SilenceUsage: true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			return cmp.Or(checkValues(cmd, a.Args), a.aim(cmd.Root()))
+			if err := cmp.Or(checkValues(cmd, a.Args), a.aim(cmd.Root())); err != nil || !a.remote() {
+				return err
+			}
+			return a.divert(cmd)
 		},
 	}
 	group(root)
@@ -110,8 +121,7 @@ func (a *app) root() *cobra.Command {
 			textHelp(cmd, args)
 			return
 		}
-		name := strings.TrimSpace(strings.TrimPrefix(cmd.CommandPath(), "oats"))
-		_ = a.envelope(map[string]any{"command": name, "usage": strings.Split(strings.TrimSpace(cmd.UsageString()), "\n")})
+		_ = a.envelope(map[string]any{"command": commandPath(cmd), "usage": strings.Split(strings.TrimSpace(cmd.UsageString()), "\n")})
 	})
 	for _, section := range []struct {
 		title    string
@@ -139,6 +149,7 @@ func (a *app) root() *cobra.Command {
 // group makes cmd a command that only holds others.
 func group(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 	cmd.AddCommand(commands...)
+	cmd.Annotations = map[string]string{onlyHelp: "yes"}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
@@ -198,8 +209,11 @@ func (a *app) target(args []string, home string) (t events.Target, err error) {
 	if t.Home = home; len(args) > 0 {
 		t.Instance = args[0]
 	}
-	if t.Place, err = a.place(); err == nil {
-		err = a.absolute(&t.Home)
+	if err = a.absolute(&t.Home); err == nil {
+		err = a.follow(t.Instance, &t.Home)
+	}
+	if err == nil {
+		t.Place, err = a.place()
 	}
 	return t, err
 }
@@ -238,11 +252,18 @@ func do[Req, Res any](ctx context.Context, a *app, command events.Command[Req, R
 		return *new(Res), err
 	}
 	progress := a.startProgress()
-	defer progress.stop()
 	id := cmp.Or(a.requestID, a.newID())
+	if a.requestID != "" {
+		a.pin(id)
+	}
 	res, err := client.Do(ctx, c, command, req, client.WithID(id), client.OnStep(progress.step))
+	progress.stop()
 	if err != nil && ctx.Err() != nil {
 		err = events.Errorf(events.CodeInterrupted, "stopped waiting; the %s goes on", command.Name).WithRemedy("`oats receipts %s` will show how it ends", id)
+	} else if errors.Is(err, events.CodeSSH) {
+		err = a.cutOff(command.Name, id, err)
+	} else if err == nil && a.server != "" {
+		a.keepRoutes(ctx, &res)
 	}
 	return res, err
 }

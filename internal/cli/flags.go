@@ -102,7 +102,7 @@ func (a *app) completeNames(instances bool) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		// Whatever goes wrong, the shell just gets no names.
 		place, _ := a.place()
-		roster, _ := ask(cmd.Context(), a, events.Roster, events.RosterRequest{Place: place})
+		roster, _ := ask(cmd.Context(), a, events.Roster, events.RosterRequest{Place: place, Brief: true})
 		for _, agent := range roster.Agents {
 			if !instances {
 				names = append(names, oneLine(agent.Name())+"\t"+oneLine(agent.Keys["description"]))

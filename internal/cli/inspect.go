@@ -25,11 +25,15 @@ func (a *app) selectorFlags(cmd *cobra.Command) func() (events.Selector, error) 
 
 // selector adds the user's directory, which a home makes needless.
 func (a *app) selector(sel events.Selector) (events.Selector, error) {
-	place, err := a.place()
+	err := a.absolute(&sel.Home)
+	if err == nil {
+		err = a.follow("", &sel.Home)
+	}
+	place, placeErr := a.place()
 	if sel.Home == "" || a.dir != "" {
 		sel.Dir = place.Dir
 	}
-	err = cmp.Or(err, a.absolute(&sel.Home, &sel.AgentsRoot))
+	err = cmp.Or(err, placeErr, a.absolute(&sel.AgentsRoot))
 	return sel, err
 }
 

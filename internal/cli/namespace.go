@@ -108,6 +108,10 @@ func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []str
 	if args, err = a.takeMachine(root, args); err != nil {
 		return err
 	}
+	a.routed.needs.Features = []string{"operations"}
+	if args, err = a.instanceToHome(ctx, args); err != nil {
+		return err
+	}
 	q := events.CommandQuery{Namespace: args[0]}
 	var given events.Selector
 	rest, help := a.takeFlags(args[1:], &given)
@@ -119,7 +123,13 @@ func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []str
 		return err
 	}
 	action := events.OperationRequest{Selector: q.Selector, Command: append([]string{args[0]}, rest...)}
-	if q.Home != "" {
+	if a.host != "" {
+		// Only a host's own clients may look a command up. It refuses any that is not an action.
+		if help || q.Command == "" {
+			return events.Errorf(events.CodeBadArgs, "with --host, oats %s needs a command, and has no help", q.Namespace).WithRemedy("`oats inspect` lists the operations")
+		}
+		return a.runAction(ctx, action)
+	} else if q.Home != "" {
 		q.Selector, err = a.selector(events.Selector{Soul: q.Soul, From: q.Home})
 	}
 	inv, askErr := ask(ctx, a, events.ResolveCommand, q)
@@ -133,15 +143,41 @@ func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []str
 	case q.Help || q.Command == "":
 		return a.namespaceHelp(q, inv)
 	case inv.Kind == events.OperationAction:
-		result, err := do(ctx, a, events.RunOperation, action)
-		return report(a, func(json.RawMessage) { a.printOperation(result) })(result.Result, err)
-	}
-	if a.remote() {
-		return events.Errorf(events.CodeBadArgs, "oats %s %s runs a program of the capability, and so only on its own machine", q.Namespace, q.Command).
-			WithRemedy("`oats operation run` reaches the capability's operations")
+		return a.runAction(ctx, action)
+	case a.server != "":
+		return a.typeOnServer(ctx, args)
 	}
 	at := slices.Index(args[1:], q.Command) + 1
 	return a.become(inv, slices.Concat(args[1:at], args[at+1:]))
+}
+
+func (a *app) runAction(ctx context.Context, action events.OperationRequest) error {
+	result, err := do(ctx, a, events.RunOperation, action)
+	return report(a, func(json.RawMessage) { a.printOperation(result) })(result.Result, err)
+}
+
+// instanceToHome lets --instance stand for --home on another machine, where the user cannot go into a home.
+func (a *app) instanceToHome(ctx context.Context, args []string) ([]string, error) {
+	at := slices.IndexFunc(args, func(arg string) bool {
+		return arg == "--" || arg == "--instance" || strings.HasPrefix(arg, "--instance=")
+	})
+	if !a.remote() || at < 0 || args[at] == "--" {
+		return args, nil
+	}
+	end := at + 1
+	_, name, joined := strings.Cut(args[at], "=")
+	if !joined && end < len(args) {
+		name, end = args[end], end+1
+	}
+	var given events.Selector
+	a.takeFlags(args, &given)
+	t, err := a.target([]string{name}, given.Home)
+	if err != nil {
+		return nil, err
+	}
+	ref, err := ask(ctx, a, events.Locate, t)
+	a.routed.extra = map[string]any{"sourceInstance": ref.Instance, "sourceHome": ref.Home}
+	return slices.Concat(args[:at], []string{"--home=" + ref.Home}, args[end:]), err
 }
 
 // become hands the terminal, the signals and the exit status to the command.

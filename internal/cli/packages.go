@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"oats.example/oats/internal/shell"
 	"oats.example/oats/pkg/events"
 )
 
@@ -74,9 +73,9 @@ func (a *app) printInstalled(r events.InstallResult) {
 	}
 	var rows [][]styled
 	for _, c := range r.Capabilities {
-		next := shell.Join("oats", "use", c.Capability)
+		next := a.hint("use", c.Capability)
 		if !c.Trusted {
-			next = fmt.Sprintf("read it, then: %s; %s", shell.Join("oats", "trust", c.Capability), next)
+			next = fmt.Sprintf("read it, then: %s; %s", a.hint("trust", c.Capability), next)
 		}
 		rows = append(rows, []styled{good(c.Status), plain(c.Capability), faint(next)})
 	}
@@ -181,7 +180,7 @@ func (a *app) printUpdated(r events.UpdateResult) {
 	a.out.line("Moved %s from %s to %s.", strong(r.Package), r.Before.Version, r.After.Version)
 	a.out.facts("source", r.After.Source, "removed", strings.Join(r.RemovedCapabilities, ", "))
 	if len(r.InvalidatedApprovals) > 0 {
-		a.out.line("Its code has changed. Read it, then run `%s`.", shell.Join(append([]string{"oats", "trust"}, r.InvalidatedApprovals...)...))
+		a.out.line("Its code has changed. Read it, then run `%s`.", a.hint(append([]string{"trust"}, r.InvalidatedApprovals...)...))
 	}
 }
 

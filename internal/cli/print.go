@@ -9,13 +9,13 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode"
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
 	"oats.example/oats/internal/environ"
+	"oats.example/oats/internal/screen"
 	"oats.example/oats/pkg/events"
 )
 
@@ -26,6 +26,8 @@ type printer struct {
 	terminal bool
 	colour   bool
 	fd       int
+	// machine holds the flag and the name with which a suggested command acts where this call does.
+	machine []string
 }
 
 func newPrinter(f *os.File, env environ.Env) printer {
@@ -60,21 +62,8 @@ func (p printer) paint(s styled) string {
 	return style.Render(s.text)
 }
 
-// harmless spells out control characters, but for line ends and tabs.
-func harmless(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			out.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
 func oneLine(text string) string {
-	return strings.NewReplacer("\n", " ", "\t", " ").Replace(harmless(text))
+	return strings.NewReplacer("\n", " ", "\t", " ").Replace(screen.Harmless(text))
 }
 
 // line prints one line. A failed write to a closed pipe has ended the process already.
@@ -85,10 +74,10 @@ func (p printer) line(format string, args ...any) {
 			arg.text = oneLine(arg.text)
 			args[i] = p.paint(arg)
 		case string:
-			args[i] = harmless(arg)
+			args[i] = screen.Harmless(arg)
 		}
 	}
-	_, _ = fmt.Fprintf(p.w, format+"\n", args...)
+	_, _ = fmt.Fprintf(p.w, p.aimed(format)+"\n", args...)
 }
 
 // table prints aligned rows.
@@ -155,30 +144,38 @@ func age(since time.Time) string {
 
 func (a *app) warnings(warnings []string) {
 	for _, warning := range warnings {
-		a.err.line("%s %s", warn("warning:"), warning)
+		a.err.line("%s %s", warn("warning:"), a.err.aimed(warning))
 	}
 }
 
-// bare prints a JSON answer as it is.
-func (a *app) bare(v any) error {
+// writeJSON prints one line of JSON.
+func (a *app) writeJSON(v any) error {
 	encoder := json.NewEncoder(a.Stdout)
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(v)
 }
 
+// bare prints a JSON answer as it is, unless it is a server's: those are enveloped.
+func (a *app) bare(v any) error {
+	if a.routed.enveloped {
+		return a.envelope(v)
+	}
+	return a.writeJSON(v)
+}
+
 // envelope prints a JSON answer in the envelope of success.
 func (a *app) envelope(result any) error {
-	return a.bare(struct {
+	return a.writeJSON(struct {
 		SchemaVersion int  `json:"schemaVersion"`
 		OK            bool `json:"ok"`
 		Result        any  `json:"result"`
-	}{1, true, result})
+	}{1, true, a.withOrigin(result)})
 }
 
 // fail is the one place where an error reaches the user.
 func (a *app) fail(err error) {
 	e := events.Classify(err, events.CodeInternal)
-	if !a.json {
+	if e.Remedy = a.err.aimed(e.Remedy); !a.json {
 		a.err.line("oats: %s %s", e.Message, bad("["+string(e.Code)+"]"))
 		if e.Remedy != "" {
 			a.err.line("  %s", e.Remedy)
@@ -188,7 +185,7 @@ func (a *app) fail(err error) {
 	// Callers of retire look for a quarantine at the top of the object.
 	var kept events.RetireResult
 	_ = json.Unmarshal(e.Details, &kept)
-	_ = a.bare(struct {
+	_ = a.writeJSON(struct {
 		SchemaVersion      int           `json:"schemaVersion"`
 		OK                 bool          `json:"ok"`
 		Error              *events.Error `json:"error"`

@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"oats.example/oats/internal/shell"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
@@ -105,7 +104,7 @@ func (a *app) printReceipt(r events.Receipt) {
 		facts = append(facts, "error", fmt.Sprintf("%s [%s]", r.Error.Message, r.Error.Code), "remedy", r.Error.Remedy)
 	}
 	if r.Error != nil && r.ReplayedBy == "" {
-		facts = append(facts, "again", shell.Join("oats", "replay", r.ID))
+		facts = append(facts, "again", a.hint("replay", r.ID))
 	}
 	a.out.facts(facts...)
 	rows := [][]styled{heading("STEP", "TIME", "")}

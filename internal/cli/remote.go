@@ -2,6 +2,7 @@ package cli
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,8 @@ import (
 type elsewhere struct {
 	server, host string
 	// queue, if set, is how long a command may wait for a host that is offline.
-	queue time.Duration
+	queue  time.Duration
+	routed routed
 }
 
 func (a *app) remoteFlags(root *cobra.Command) {
@@ -24,6 +26,7 @@ func (a *app) remoteFlags(root *cobra.Command) {
 	f.StringVar(&a.host, "host", "", "act on the host with this `name`, through the hub")
 	f.DurationVar(&a.queue, "queue", 0, "with --host: if it is offline, keep the command for it for this `long`")
 	f.Lookup("queue").NoOptDefVal = "1h"
+	_ = root.RegisterFlagCompletionFunc("server", a.completeServers)
 }
 
 // remote reports whether the call is for another machine. Its paths are then
@@ -45,6 +48,10 @@ func (a *app) aim(root *cobra.Command) error {
 	case f.Changed("queue") && (a.host == "" || a.queue <= 0):
 		return events.Errorf(events.CodeBadArgs, "--queue keeps a command for a host that is offline").WithRemedy("give --host NAME, and --queue or a time as in --queue=10m")
 	case a.remote():
+		if a.out.machine = []string{"--server", a.server}; a.host != "" {
+			a.out.machine = []string{"--host", a.host}
+		}
+		a.err.machine = a.out.machine
 		a.inSession = a.Env.Get("OATS_INSTANCE") != ""
 		a.Env = a.Env.Anonymous().Keep(func(name string) bool { return name != events.CauseVariable && name != "OATS_EVENT_HOPS" })
 	}
@@ -80,12 +87,22 @@ func (a *app) absolute(paths ...*string) error {
 }
 
 // hint is an oats command for the user to paste. It acts on the same machine as this call.
-func (a *app) hint(words ...string) string {
-	line := []string{"oats"}
-	if a.server != "" {
-		line = append(line, "--server", a.server)
-	} else if a.host != "" {
-		line = append(line, "--host", a.host)
+func (a *app) hint(words ...string) string { return a.out.hint(words...) }
+
+func (p printer) hint(words ...string) string {
+	return shell.Join(slices.Concat([]string{"oats"}, p.machine, words)...)
+}
+
+// aimed makes hints of the `oats ...` commands in a text of ours.
+func (p printer) aimed(text string) string {
+	if p.machine == nil || strings.Contains(p.machine[1], "%") { // The text may be a format, and no machine has such a name.
+		return text
 	}
-	return shell.Join(append(line, words...)...)
+	parts := strings.Split(text, "`oats ")
+	for i := 1; i < len(parts); i++ {
+		if word, _, _ := strings.Cut(strings.ReplaceAll(parts[i], "`", " "), " "); !slices.Contains([]string{"--server", "--host", "server", "hub", "host"}, word) {
+			parts[i] = shell.Join(p.machine...) + " " + parts[i]
+		}
+	}
+	return strings.Join(parts, "`oats ")
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"oats.example/oats/internal/files"
-	"oats.example/oats/internal/shell"
 	"oats.example/oats/pkg/events"
 )
 
@@ -114,7 +113,7 @@ func (a *app) printRetired(r events.RetireResult) {
 	}
 	if r.WorkRecovery != nil {
 		facts = append(facts, "unsaved", strings.Join(r.WorkRecovery.Classes, "; "), "saved in", r.WorkRecovery.Path,
-			"restore", shell.Join("oats", "recover", "restore", filepath.Base(r.WorkRecovery.Path)))
+			"restore", a.hint("recover", "restore", filepath.Base(r.WorkRecovery.Path)))
 	}
 	a.out.facts(append(facts, "relinked", join(r.Relinked, func(l events.Relink) string { return l.Instance }))...)
 }

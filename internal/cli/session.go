@@ -24,9 +24,15 @@ func (a *app) sessionCommands() []*cobra.Command {
 // onSession completes a command that selects a session by name, by --home or by reference.
 func (a *app) onSession(cmd *cobra.Command, run func(context.Context, events.SessionTarget) error) *cobra.Command {
 	home := cmd.Flags().String("home", "", "choose the instance by its home `directory`")
+	instance := cmd.Flags().String("instance", "", "the instance's `name`, in place of the argument")
 	cmd.Args, cmd.ValidArgsFunction = arguments(0, 1, ""), a.completeNames(true)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		var t events.SessionTarget
+		if *instance != "" && len(args) > 0 {
+			return usageError(cmd, "%s takes one instance, and --instance names another", cmd.Name())
+		} else if *instance != "" {
+			args = []string{*instance}
+		}
 		if len(args) == 0 && *home == "" {
 			return usageError(cmd, "%s needs an instance or --home; `oats status` lists them", cmd.Name())
 		} else if len(args) > 0 && strings.HasPrefix(args[0], events.ReferencePrefix) {
@@ -152,7 +158,7 @@ func (a *app) printStarted(r events.SessionStarted) {
 	name := func(c events.PendingCommand) string {
 		return strings.TrimSpace(c.Command + " " + c.ID + " " + string(c.Status))
 	}
-	a.out.facts("conversation", map[bool]string{true: "resumed", false: "new"}[r.Resumed], "model", text(r.Model), "settled", join(r.Settled, name), "still in flight", join(r.InFlight, name), "attach", shell.Join("oats", "attach", r.Instance))
+	a.out.facts("conversation", map[bool]string{true: "resumed", false: "new"}[r.Resumed], "model", text(r.Model), "settled", join(r.Settled, name), "still in flight", join(r.InFlight, name), "attach", a.hint("attach", r.Instance))
 }
 
 func (a *app) sessionStopCommand() *cobra.Command {

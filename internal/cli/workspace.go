@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"oats.example/oats/internal/layout"
-	"oats.example/oats/internal/shell"
 	"oats.example/oats/pkg/events"
 )
 
@@ -121,5 +120,5 @@ func (a *app) createCommand() *cobra.Command {
 func (a *app) printCreated(r events.CreateResult) {
 	a.warnings(r.Warnings)
 	a.out.line("Made the %s soul %s.", r.Kind, strong(r.Agent))
-	a.out.facts("new root", r.AgentsRoot, "edit", filepath.Join(r.Soul, layout.Instructions), "next", shell.Join("oats", "spawn", r.Agent, "--task")+` "..."`)
+	a.out.facts("new root", r.AgentsRoot, "edit", filepath.Join(r.Soul, layout.Instructions), "next", a.hint("spawn", r.Agent, "--task")+` "..."`)
 }

@@ -81,23 +81,28 @@ func Unattended(file, path string) (Env, error) {
 	if path != "" {
 		env = env.With(map[string]string{"PATH": path})
 	}
+	return env.WithFile(file)
+}
+
+// WithFile returns e with the variables in the user's private file, if there is one. With an error it returns e.
+func (e Env) WithFile(file string) (Env, error) {
 	info, err := os.Stat(file)
 	if files.Missing(err) {
-		return env, nil
+		return e, nil
 	}
 	if err == nil && info.Mode().Perm()&0o077 != 0 {
-		return env, fmt.Errorf("other users can read or write %s; run `chmod 600` on it", file)
+		return e, fmt.Errorf("other users can read or write %s; run `chmod 600` on it", file)
 	}
 	text, err := files.ReadText(file, 1<<20)
 	if err != nil {
-		return env, err
+		return e, err
 	}
 	values, err := godotenv.Unmarshal(text)
 	if err != nil {
 		// The parser's own message quotes the text, which may be a secret.
-		return env, fmt.Errorf("%s must hold one NAME=value a line", file)
+		return e, fmt.Errorf("%s must hold one NAME=value a line", file)
 	}
-	return env.With(values), nil
+	return e.With(values), nil
 }
 
 // ValidName reports whether name is a portable variable name of at most 128 bytes.
