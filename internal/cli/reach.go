@@ -34,13 +34,14 @@ func reaches() map[reach]string {
 	return map[reach]string{
 		overBus: `run, spawn, status, diff, land, retire, recover *, attach, logs, send, messages, wait, interrupt, resume,
 			session attach, session inspect, session ref, session input, session start, session stop, session restart, session upload, session receive,
+			session history, harness list, harness config, harness plugins, timeline, approve, deny, answer, compact, model,
 			instance waiting, instance working, instance idle, instance error,
 			init, create, doctor, trust, inspect, soul set, use, type add, type list, inject eject, install, list, update, remove, operation run, emit,
 			schedule *, trigger add, trigger update, trigger list, trigger show, trigger enable, trigger disable, trigger remove, trigger history, trigger test,
 			events, receipts, replay`,
 		inWorkspace: `capture, recall, trigger secret`,
 		onMachine:   `version, root, getting-started, daemon status, daemon stop, bus url`,
-		onlyHere:    `completion *, daemon run, instance hook, server add, server list, server check, server remove, server forget, server serve`,
+		onlyHere:    `completion *, daemon run, instance hook, server add, server list, server check, server remove, server forget, server serve, mcp`,
 		ownWay:      `help, __complete, server roster`,
 	}
 }

@@ -16,7 +16,7 @@ import (
 func (a *app) sessionCommands() []*cobra.Command {
 	session := &cobra.Command{Use: "session", Short: "Inspect, start, stop and send to an instance's session"}
 	return append([]*cobra.Command{a.attachCommand(), a.logsCommand(), group(session,
-		a.attachCommand(), a.sessionInspectCommand(), a.sessionRefCommand(), a.sessionInputCommand(),
+		a.attachCommand(), a.sessionInspectCommand(), a.sessionRefCommand(), a.historyCommand(), a.sessionInputCommand(),
 		a.sessionStartCommand(), a.sessionStopCommand(), a.sessionRestartCommand(), a.uploadCommand(), a.receiveCommand(),
 	)}, a.messageCommands()...)
 }

@@ -118,15 +118,18 @@ func (ss *sessions) receive(ctx context.Context, req events.UploadRequest, dir *
 	return f.Sync()
 }
 
-// chunk gives a sender a moment to reconnect.
+// chunk gives a sender a moment to reconnect. A request that was lost with its
+// connection is made again, each time with more patience, for the sake of slow links.
 func (ss *sessions) chunk(ctx context.Context, digest string, offset int64) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-		reply, err := ss.Client.Conn().RequestWithContext(ctx, ss.Client.Host().UploadSource(digest), strconv.AppendInt(nil, offset, 10))
-		if err == nil {
+	for heard, patience := time.Now(), 4*time.Second; ; time.Sleep(10 * time.Millisecond) {
+		try, cancel := context.WithTimeout(ctx, patience)
+		reply, err := ss.Client.Conn().RequestWithContext(try, ss.Client.Host().UploadSource(digest), strconv.AppendInt(nil, offset, 10))
+		switch cancel(); {
+		case err == nil:
 			return reply.Data, nil
-		} else if !errors.Is(err, nats.ErrNoResponders) || time.Since(start) > 5*time.Second {
+		case errors.Is(err, context.DeadlineExceeded) && patience < time.Minute:
+			heard, patience = time.Now(), 4*patience
+		case !errors.Is(err, nats.ErrNoResponders) || time.Since(heard) > 5*time.Second:
 			return nil, errors.New("its sender is gone")
 		}
 	}
