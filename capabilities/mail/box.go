@@ -26,12 +26,21 @@ type address struct {
 	Home string `json:"home,omitempty"`
 	// Spawned tells an instance from an earlier or later one of its name.
 	Spawned time.Time `json:"spawned,omitzero"`
+	// Host is set for another host of the fleet, and Dir is then the workspace there.
+	Host string `json:"host,omitempty"`
+	Dir  string `json:"dir,omitempty"`
 }
 
-func addressOf(in events.Instance) address { return address{in.Instance, in.Home, in.CreatedAt} }
+func addressOf(in events.Instance) address {
+	return address{Name: in.Instance, Home: in.Home, Spawned: in.CreatedAt}
+}
+
+func (a address) String() string { return strings.TrimSuffix(a.Name+"@"+a.Host, "@") }
 
 func (a address) key() string {
-	if a.Home == "" {
+	if a.Host != "" {
+		return a.String()
+	} else if a.Home == "" {
 		return operator
 	}
 	return fmt.Sprint(events.Key(a.Home), "-", a.Spawned.UnixNano())

@@ -25,13 +25,13 @@ var assets embed.FS
 
 const (
 	codeUnknownMail      events.Code = "E_MAIL_UNKNOWN"
-	codeUnknownRecipient events.Code = "E_UNKNOWN_RECIPIENT"
+	codeUnknownRecipient             = events.CodeUnknownRecipient
 )
 
 // Capability returns oats.mail.
 func Capability() kit.Capability {
 	return kit.Capability{ID: "oats.mail", Files: assets, Commands: map[string]kit.Command{
-		"send": send, "reply": reply, "inbox": inbox, "read": read, "roster": roster, "view": view,
+		"send": send, "reply": reply, "inbox": inbox, "read": read, "roster": roster, "view": view, "receive": receive,
 		"at-retire": atRetire, "on-session": onSession, "on-retired": onRetired,
 	}}
 }
@@ -65,6 +65,7 @@ func reachable(ctx context.Context, r *kit.Run) ([]events.InstanceStatus, error)
 }
 
 // lookUp takes a name, or the home of one of several instances that share a name.
+// With @HOST after it, it is left to that host.
 func lookUp(ctx context.Context, r *kit.Run, name string) (address, error) {
 	if name == operator {
 		return address{Name: operator}, nil
@@ -83,6 +84,9 @@ func lookUp(ctx context.Context, r *kit.Run, name string) (address, error) {
 		return found[0], nil
 	case len(found) > 1:
 		return address{}, events.Errorf(events.CodeAmbiguousInstance, "%d instances are named %s", len(found), name).WithRemedy("give the home of one, such as %s", found[0].Home)
+	}
+	if at := strings.LastIndexByte(name, '@'); at > 0 && events.CheckHostName(name[at+1:]) == nil {
+		return address{Name: name[:at], Host: name[at+1:]}, nil
 	}
 	unknown := events.Errorf(codeUnknownRecipient, "%q is retired, has no mail, or never was; nothing was sent", name).WithRemedy("`oats mail roster` lists the addresses")
 	if nearest := suggest.Nearest(name, names); nearest != "" {
@@ -116,17 +120,38 @@ func bodyFlags(r *kit.Run) func(argument string) (string, error) {
 type sent struct {
 	ID string `json:"id"`
 	To string `json:"to"`
+	// Queued is set if it waits for a host that is offline.
+	Queued bool `json:"queued,omitempty"`
 }
 
-func (s sent) String() string { return fmt.Sprintf("Mail %s is in the inbox of %s.", s.ID, s.To) }
+func (s sent) String() string {
+	if s.Queued {
+		return fmt.Sprintf("Mail %s waits for %s, whose host is offline. If it cannot be delivered, it comes back.", s.ID, s.To)
+	}
+	return fmt.Sprintf("Mail %s is in the inbox of %s.", s.ID, s.To)
+}
 
-// post stores a letter and wakes its recipient. With the same key it can be repeated.
-func post(ctx context.Context, r *kit.Run, key string, l letter, to address) (sent, error) {
-	l.ID, l.From, l.To, l.SentAt = events.Key(key + to.key())[:10], l.Sender.Name, to.Name, time.Now().UTC()
+// post sends a letter. With the same key it can be repeated.
+func post(ctx context.Context, r *kit.Run, key string, l letter, to address) (result sent, err error) {
+	l.ID, l.From, l.To, l.SentAt = events.Key(key + to.key())[:10], l.Sender.Name, to.String(), time.Now().UTC()
 	l.Subject = kit.Headline(cmp.Or(l.Subject, l.Body))
-	b, err := boxOf(ctx, r, to)
+	if result = (sent{ID: l.ID, To: l.To}); to.Host != "" {
+		result.Queued, err = postAbroad(ctx, r, l, to)
+	} else {
+		err = deliver(ctx, r, key, l, to)
+	}
 	if err != nil {
 		return sent{}, err
+	}
+	r.Emit(ctx, "sent", l.ID, r.Home(), map[string]string{"mail": l.ID, "from": l.From, "to": l.To, "summary": "to " + l.To + ": " + l.Subject})
+	return result, nil
+}
+
+// deliver stores a letter and wakes its recipient.
+func deliver(ctx context.Context, r *kit.Run, key string, l letter, to address) error {
+	b, err := boxOf(ctx, r, to)
+	if err != nil {
+		return err
 	}
 	earlier, err := b.get(l.ID)
 	if errors.Is(err, codeUnknownMail) {
@@ -134,19 +159,16 @@ func post(ctx context.Context, r *kit.Run, key string, l letter, to address) (se
 	} else if err == nil && earlier.Body != l.Body {
 		err = events.Receipt{ID: key, Command: "mail send"}.Reused()
 	}
-	if err != nil {
-		return sent{}, err
+	if err != nil || to.Home == "" {
+		return err
 	}
-	if to.Home != "" {
-		wake := fmt.Sprintf("Mail from %s: %q. Read it with `oats mail read %s`.", l.From, l.Subject, l.ID)
-		if err := r.Tell(ctx, to.Home, l.ID, wake); errors.Is(err, events.CodeInstanceRetiring) || errors.Is(err, events.CodeUnknownInstance) {
-			return sent{}, errors.Join(events.Errorf(codeUnknownRecipient, "%s is retiring; nothing was sent", to.Name).WithRemedy("write to another"), files.Remove(b.file(l.ID)))
-		} else if err != nil {
-			r.Warn(fmt.Errorf("the mail is stored, but %s was not woken: %w", to.Name, err))
-		}
+	wake := fmt.Sprintf("Mail from %s: %q. Read it with `oats mail read %s`.", l.From, l.Subject, l.ID)
+	if err := r.Tell(ctx, to.Home, l.ID, wake); errors.Is(err, events.CodeInstanceRetiring) || errors.Is(err, events.CodeUnknownInstance) {
+		return errors.Join(events.Errorf(codeUnknownRecipient, "%s is retiring; nothing was sent", to.Name).WithRemedy("write to another"), files.Remove(b.file(l.ID)))
+	} else if err != nil {
+		r.Warn(fmt.Errorf("the mail is stored, but %s was not woken: %w", to.Name, err))
 	}
-	r.Emit(ctx, "sent", l.ID, r.Home(), map[string]string{"mail": l.ID, "from": l.From, "to": l.To, "summary": "to " + l.To + ": " + l.Subject})
-	return sent{l.ID, l.To}, nil
+	return nil
 }
 
 func send(ctx context.Context, r *kit.Run) (any, error) {
@@ -190,7 +212,10 @@ func reply(ctx context.Context, r *kit.Run) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	recipient, err := lookUp(ctx, r, cmp.Or(original.Sender.Home, operator))
+	recipient := original.Sender
+	if recipient.Host == "" {
+		recipient, err = lookUp(ctx, r, cmp.Or(original.Sender.Home, operator))
+	}
 	if errors.Is(err, codeUnknownRecipient) || err == nil && recipient.key() != original.Sender.key() {
 		return nil, events.Errorf(codeUnknownRecipient, "%s has retired since it wrote; nothing was sent", original.From).WithRemedy("`oats mail roster` lists the addresses")
 	} else if err != nil {

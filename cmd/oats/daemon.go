@@ -23,6 +23,7 @@ import (
 	"oats.example/oats/internal/statedir"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/fleet"
 	"oats.example/oats/services/lifecycle"
 	"oats.example/oats/services/operations"
 	"oats.example/oats/services/scheduler"
@@ -138,10 +139,15 @@ func (d *daemon) start(ctx context.Context) error {
 	if d.bus == nil {
 		return nil
 	}
-	if err := d.startService(ctx, events.Daemon, options, d.registerControl); err != nil {
+	if err := d.startService(ctx, events.Daemon, options, d.registerHost); err != nil {
 		return err
 	}
 	return d.listen()
+}
+
+// registerHost adds what belongs to the one process that hosts the bus.
+func (d *daemon) registerHost(ctx context.Context, s *service.Service) error {
+	return errors.Join(d.registerControl(ctx, s), fleet.Register(ctx, s, d.bus.KeepPath))
 }
 
 func (d *daemon) startService(ctx context.Context, name string, o client.Options, register func(context.Context, *service.Service) error) error {

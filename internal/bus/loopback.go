@@ -34,12 +34,21 @@ func (b *Bus) IssueURL(role, path string) (events.BusURL, error) {
 	return events.BusURL{URL: issued.String(), Host: next.Host, Role: role}, b.access.set(next)
 }
 
+// KeepPath records the PATH for work that comes from outside with no environment.
+func (b *Bus) KeepPath(path string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	next := b.access.get()
+	next.Path = path
+	return b.access.set(next)
+}
+
 // RevokeURLs closes the loopback listener and its connections, and forgets their passwords.
 func (b *Bus) RevokeURLs() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := b.access.get()
-	err := b.access.set(statedir.Access{Host: now.Host, Passwords: map[string]string{statedir.Local: now.Passwords[statedir.Local]}})
+	err := b.access.set(statedir.Access{Host: now.Host, Path: now.Path, Passwords: map[string]string{statedir.Local: now.Passwords[statedir.Local]}})
 	if err == nil {
 		b.closeLoopback()
 	}

@@ -16,11 +16,13 @@ import (
 func (a *app) eventsCommand() *cobra.Command {
 	var filter client.Filter
 	var since string
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "events",
-		Short: "Show the timeline of this host",
+		Short: "Show the timeline of this host, or of all",
 		Long:  "Show what has happened, oldest first: the last 24 hours or, with --follow, what\nhappens from now on. With --json, each line is a CloudEvent.",
 		Example: `  oats events --follow
+  oats events --all --follow
   oats events --since 2h --instance dev-login
   oats events --since 0 --type instance.committed --json`,
 		Args: arguments(0, 0, ""),
@@ -31,15 +33,23 @@ func (a *app) eventsCommand() *cobra.Command {
 			if err := parseSince(cmp.Or(since, "24h"), &filter); err != nil {
 				return err
 			}
+			if err := cmp.Or(exclusive(cmd, "all", "host"), exclusive(cmd, "all", "server")); err != nil {
+				return err
+			} else if all && filter.After > 0 {
+				return events.Errorf(events.CodeBadArgs, "each host counts its own events, so --all cannot start after a number").WithRemedy("give --since a time such as 2h, or 0")
+			}
 			c, err := a.connect()
 			if err != nil {
 				return err
+			} else if all {
+				return untilInterrupted(cmd.Context(), a.eventsOfHosts(cmd.Context(), c, filter))
 			}
 			return untilInterrupted(cmd.Context(), c.Events(cmd.Context(), filter, a.printEvent))
 		},
 	}
 	f := cmd.Flags()
 	f.BoolVarP(&filter.Follow, "follow", "f", false, "wait for more")
+	f.BoolVar(&all, "all", false, "those of every host of the hub")
 	f.StringVar(&since, "since", "", "start after a sequence `number`, or a time ago such as 90s, 2h or 7d; 0 is everything")
 	f.StringVar(&filter.Instance, "instance", "", "only those about this `instance`")
 	f.StringVar(&filter.Type, "type", "", "only those of this `type`, or of a family such as oats.session")
@@ -80,8 +90,9 @@ func (a *app) printEvent(m events.Message) error {
 	}
 	what, detail := describeEvent(m)
 	what.text = fmt.Sprintf("%-10s", what.text)
+	about := strings.TrimSuffix(m.Subject()+"@"+events.Extension(m, events.ExtHost), "@")
 	a.out.line("%s  %s %s %s", faint(fmt.Sprintf("%4s %s", events.Extension(m, events.ExtSequence), when)),
-		strong(fmt.Sprintf("%-24s", cmp.Or(m.Subject(), "-"))), what, plain(detail))
+		strong(fmt.Sprintf("%-24s", cmp.Or(about, "-"))), what, plain(detail))
 	return nil
 }
 

@@ -2,17 +2,68 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
+	"time"
 
+	"oats.example/oats/internal/layout"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
 
-// connectHost reaches the host that --host names.
-func (a *app) connectHost(context.Context) (*client.Client, error) { return nil, a.noHub() }
+// connectHost reaches the host that --host names, which may be this one.
+func (a *app) connectHost(ctx context.Context) (*client.Client, error) {
+	if err := events.CheckHostName(a.host); err != nil {
+		return nil, err
+	}
+	c, err := a.connectLocal()
+	if err != nil {
+		return nil, err
+	}
+	fleet, err := c.Hosts(ctx)
+	if err != nil || fleet.Name == a.host {
+		return c, err
+	}
+	return c.On(a.host).Queueing(a.queue), nil
+}
 
-// hostWorkspace is the directory on that host in which a command runs without an absolute --dir.
-func (a *app) hostWorkspace() (string, error) { return "", a.noHub() }
+// hostWorkspace is the directory on that host in which a command runs without
+// an absolute --dir: the one that it joined with, or else its only one.
+func (a *app) hostWorkspace() (string, error) {
+	c, err := a.connect()
+	if err != nil {
+		return "", err
+	}
+	fleet, err := c.Hosts(a.life)
+	for _, host := range fleet.Hosts {
+		if host.Name == a.host && host.Workspace != "" {
+			return host.Workspace, nil
+		}
+	}
+	overview, askErr := client.Ask(a.life, c, events.Overview, events.None{})
+	switch err = errors.Join(err, askErr); {
+	case err == nil && len(overview.Roots) == 1:
+		return layout.Workspace(overview.Roots[0].Root), nil
+	case err == nil || a.queue > 0 && errors.Is(err, events.CodeHostOffline):
+		err = events.Errorf(events.CodeBadArgs, "it is not known in which directory on %s this is to run", a.host).
+			WithRemedy("give its absolute path with --dir, or name one there with `oats host join --workspace DIR`")
+	}
+	return "", err
+}
 
-func (a *app) noHub() error {
-	return events.Errorf(events.CodeBadArgs, "there is no host %q, since this machine has joined no hub", a.host).WithRemedy("leave out --host")
+// reportQueued makes it no failure that a command waits for its host.
+func (a *app) reportQueued(err error) error {
+	var queued events.Queued
+	if !errors.Is(err, events.CodeQueued) || json.Unmarshal(events.Classify(err, "").Details, &queued) != nil {
+		return err
+	} else if a.json {
+		return a.envelope(map[string]any{"queued": queued})
+	}
+	where := "at the hub"
+	if !queued.AtHub {
+		where = "on this machine until the hub is back"
+	}
+	a.out.line("%s is offline, so nothing has run yet. The %s waits %s, and expires at %s.", queued.Host, queued.Command, where, queued.ExpiresAt.Local().Format(time.DateTime))
+	a.out.facts("outcome", a.hint("receipts", queued.ID))
+	return nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -15,15 +16,22 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	var req events.RosterRequest
-	var watch bool
+	var watch, all bool
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show the souls and their instances",
 		Example: `  oats status
   oats status --team --watch
+  oats status --all
   oats status --json | jq '.agents[].instances[] | select(.running) | .instance'`,
 		Args: arguments(0, 0, ""),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := cmp.Or(exclusive(cmd, "all", "team"), exclusive(cmd, "all", "dir"), exclusive(cmd, "all", "host"), exclusive(cmd, "all", "server")); err != nil {
+				return err
+			} else if all || a.host != "" && a.dir == "" && !req.Team {
+				return untilInterrupted(cmd.Context(), a.statusOfHosts(cmd.Context(), watch))
+			}
+			req.Brief = !a.json
 			if req.Place, err = a.place(); err != nil {
 				return err
 			}
@@ -41,6 +49,7 @@ func (a *app) statusCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVar(&req.Team, "team", false, "show every root of the team")
+	cmd.Flags().BoolVar(&all, "all", false, "show every instance of this machine, the hub's hosts and the servers")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "show it again whenever it changes")
 	return cmd
 }

@@ -13,7 +13,11 @@ import (
 )
 
 // peerPatience is how long a call that was cut off tries to reach its host again.
-const peerPatience = 30 * time.Second
+// It gives up sooner if that happens maxBreaks times.
+const (
+	peerPatience = 30 * time.Second
+	maxBreaks    = 10
+)
 
 // On returns a client for another host of the fleet, which c's daemon reaches
 // through the hub. It offers no environment, makes no private call, and lasts
@@ -54,7 +58,7 @@ func (c *Client) askPeer(ctx context.Context, r *request) (answer events.Message
 	}
 	// A viewer that comes back outlasts a short break too.
 	sent := r.route.Name == events.AttachSession.Name && c.answered.Load()
-	for lost := (time.Time{}); ; {
+	for lost, breaks := time.Now(), 0; ; {
 		tries := 0
 		try := func(ctx context.Context) (err error) {
 			if tries++; tries > 1 && r.route.Once {
@@ -68,12 +72,12 @@ func (c *Client) askPeer(ctx context.Context, r *request) (answer events.Message
 			c.answered.Store(true)
 			return answer, err
 		}
-		if errors.Is(err, events.CodeHostLost) || lost.IsZero() {
-			lost = time.Now()
+		if tries > 1 || errors.Is(err, events.CodeHostLost) {
+			sent, lost, breaks = true, time.Now(), breaks+1
 		}
-		if sent = sent || tries > 1 || errors.Is(err, events.CodeHostLost); !sent {
+		if !sent {
 			return answer, err
-		} else if r.route.Once || time.Since(lost) > peerPatience {
+		} else if r.route.Once || breaks == maxBreaks || time.Since(lost) > peerPatience {
 			return answer, events.Errorf(events.CodeHostLost, "the link to %s was lost before it answered", c.peerName()).WithRemedy("`oats host list` shows when it is back")
 		} else if err := pause(ctx); err != nil {
 			return answer, err

@@ -1,0 +1,207 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"oats.example/oats/pkg/client"
+	"oats.example/oats/pkg/events"
+)
+
+// answerLimit is how long a machine that seems to be there has for its roster.
+const answerLimit = 5 * time.Second
+
+// machineStatus is the instances of one machine, or why they are not known.
+type machineStatus struct {
+	Name string `json:"name"`
+	// Kind is local, host or server.
+	Kind      string              `json:"kind"`
+	Reachable bool                `json:"reachable"`
+	LastSeen  time.Time           `json:"lastSeen,omitzero"`
+	Error     *events.Error       `json:"error,omitempty"`
+	Roots     []events.RootRoster `json:"roots"`
+
+	connect func(context.Context) (*client.Client, error)
+}
+
+// machines lists this one first. With --host it lists only that.
+func (a *app) machines(ctx context.Context, c *client.Client) ([]machineStatus, error) {
+	reach := func(c *client.Client) func(context.Context) (*client.Client, error) {
+		return func(context.Context) (*client.Client, error) { return c, nil }
+	}
+	if a.host != "" {
+		return []machineStatus{{Name: a.host, Kind: "host", connect: reach(c)}}, nil
+	}
+	fleet, err := c.Hosts(ctx)
+	all := []machineStatus{{Name: cmp.Or(fleet.Name, "this machine"), Kind: "local", connect: reach(c)}}
+	for _, host := range fleet.Hosts {
+		if !host.Self && !host.Left && (host.Online || !host.LastSeen.IsZero()) {
+			all = append(all, machineStatus{Name: host.Name, Kind: "host", LastSeen: host.LastSeen, connect: reach(c.On(host.Name))})
+		}
+	}
+	return all, err
+}
+
+func (m *machineStatus) read(ctx context.Context) {
+	if m.Kind != "local" {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, answerLimit)
+		defer cancel()
+	}
+	var overview events.OverviewResult
+	c, err := m.connect(ctx)
+	if err == nil {
+		overview, err = client.Ask(ctx, c, events.Overview, events.None{})
+	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = events.Errorf(events.CodeHostOffline, "%s gave no answer within %s", m.Name, answerLimit)
+	}
+	m.Reachable, m.Error, m.Roots = err == nil, events.Classify(err, events.CodeInternal), append([]events.RootRoster{}, overview.Roots...)
+	if err == nil {
+		m.LastSeen = time.Time{}
+	}
+}
+
+// survey asks all at once. It shows each as it comes, once those before it have come or kept it waiting.
+func survey(ctx context.Context, all []machineStatus, show func(machineStatus)) {
+	done := make([]chan struct{}, len(all))
+	for i := range all {
+		done[i] = make(chan struct{})
+		go func() {
+			defer close(done[i])
+			all[i].read(ctx)
+		}()
+	}
+	prompt, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+	defer cancel()
+	late, count := make(chan int, len(all)), 0
+	for i := range all {
+		select {
+		case <-done[i]:
+			show(all[i])
+		case <-prompt.Done():
+			count++
+			go func() {
+				<-done[i]
+				late <- i
+			}()
+		}
+	}
+	for range count {
+		show(all[<-late])
+	}
+}
+
+func printMachine(p printer, m machineStatus) {
+	title := strong(m.Name + map[string]string{"server": " (ssh)", "local": " (this machine)"}[m.Kind])
+	if m.Name == "this machine" {
+		title = strong(m.Name)
+	}
+	switch {
+	case !m.Reachable && !m.LastSeen.IsZero():
+		p.line("%s  %s, last seen %s ago", title, bad("unreachable"), age(m.LastSeen))
+	case !m.Reachable:
+		p.line("%s  %s: %s", title, bad("unreachable"), plain(m.Error.Message))
+	}
+	shown := !m.Reachable
+	for _, root := range m.Roots {
+		var nodes []*node
+		for _, agent := range root.Agents {
+			for _, instance := range agent.Instances {
+				nodes = append(nodes, &node{InstanceStatus: instance, root: root.Root})
+			}
+		}
+		if len(nodes) > 0 {
+			p.line("%s  %s", title, faint(root.Root))
+			printTree(p, nodes)
+			shown = true
+		}
+	}
+	if !shown {
+		p.line("%s  %s", title, faint("no instances"))
+	}
+}
+
+// statusOfHosts is `status --all`, and the status of a host as a whole.
+func (a *app) statusOfHosts(ctx context.Context, watch bool) error {
+	c, err := a.connect()
+	if err != nil {
+		return err
+	} else if watch {
+		return a.watchHosts(ctx, c)
+	}
+	return a.showMachines(ctx, c, a.out)
+}
+
+func (a *app) showMachines(ctx context.Context, c *client.Client, p printer) error {
+	all, err := a.machines(ctx, c)
+	if err != nil {
+		return err
+	}
+	first := true
+	survey(ctx, all, func(m machineStatus) {
+		if a.json || a.host != "" && m.Error != nil {
+			return
+		} else if !first {
+			p.line("")
+		}
+		first = false
+		printMachine(p, m)
+	})
+	if a.host != "" && all[0].Error != nil {
+		return all[0].Error
+	} else if !a.json {
+		return nil
+	}
+	raw, err := json.Marshal(map[string]any{"machines": all})
+	if err == nil {
+		_, err = p.w.Write(append(raw, '\n'))
+	}
+	return err
+}
+
+// watchHosts looks again at each event, and whenever a host comes or goes.
+func (a *app) watchHosts(ctx context.Context, c *client.Client) error {
+	changes, err := c.Changes(ctx)
+	hosts, hostsErr := c.HostChanges(ctx)
+	if err = cmp.Or(err, hostsErr); err != nil {
+		return err
+	}
+	elsewhere := make(chan struct{}, 1)
+	go c.FleetEvents(ctx, client.Filter{Since: time.Now(), Follow: true}, func(events.Message) error { //nolint:errcheck // Without a hub there are none.
+		select {
+		case elsewhere <- struct{}{}:
+		default:
+		}
+		return nil
+	})
+	var shown []byte
+	for tick := time.Tick(answerLimit); err == nil; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-changes:
+		case <-hosts:
+		case <-elsewhere:
+		case <-tick:
+		}
+		frame, p := &bytes.Buffer{}, a.out
+		if p.w = frame; a.out.terminal && !a.json {
+			frame.WriteString(ansi.CursorHomePosition + ansi.EraseScreenBelow)
+		} else if !a.json {
+			frame.WriteString("\n")
+		}
+		if err = a.showMachines(ctx, c, p); err == nil && ctx.Err() == nil && !slices.Equal(frame.Bytes(), shown) {
+			shown = frame.Bytes()
+			_, err = a.Stdout.Write(shown)
+		}
+	}
+	return err
+}
