@@ -38,7 +38,7 @@ func reaches() map[reach]string {
 			instance waiting, instance working, instance idle, instance error,
 			init, create, doctor, trust, inspect, soul set, use, type add, type list, inject eject, install, list, update, remove, operation run, emit,
 			schedule *, trigger add, trigger update, trigger list, trigger show, trigger enable, trigger disable, trigger remove, trigger history, trigger test,
-			events, receipts, replay`,
+			events, receipts, replay, ui`,
 		inWorkspace: `capture, recall, trigger secret`,
 		onMachine:   `version, root, getting-started, daemon status, daemon stop, bus url`,
 		onlyHere:    `completion *, daemon run, instance hook, server add, server list, server check, server remove, server forget, server serve, mcp`,
