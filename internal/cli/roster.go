@@ -37,7 +37,7 @@ func printRoster(p printer, roster events.RosterResult) {
 			for _, instance := range agent.Instances {
 				n := &node{InstanceStatus: instance, root: root.Root}
 				if nodes = append(nodes, n); n.concern() != "" {
-					attention = append(attention, []styled{bad(n.name()), plain(n.concern())})
+					attention = append(attention, []styled{bad(n.name()), plain(p.aimed(n.concern()))})
 				}
 			}
 		}

@@ -56,6 +56,7 @@ func Register(ctx context.Context, s *service.Service) (err error) {
 	service.Answer(s, events.Browse, l.browse)
 	service.Answer(s, events.Recoveries, l.listRecoveries)
 	l.registerSession()
+	l.registerKin()
 
 	if l.registry, err = openRegistry(s.Dir.Records()); err != nil {
 		return err

@@ -22,6 +22,7 @@ func scenarios() []scenario {
 		{"commands", everyday},
 		{"operations", inspectAndView},
 		{"peers", againstPeers},
+		{"ssh", overSSH},
 	}, append(sessionScenarios(), harnessScenarios()...)...)
 }
 
