@@ -12,6 +12,7 @@ import (
 
 	"oats.example/oats/internal/cli"
 	"oats.example/oats/internal/files"
+	"oats.example/oats/services/sessions/driver"
 	"oats.example/oats/services/sessions/holder"
 )
 
@@ -20,6 +21,9 @@ func main() { os.Exit(exitStatus()) }
 func exitStatus() int {
 	if len(os.Args) > 2 && os.Args[1] == bundledCommand {
 		return runBundled(os.Args[2], os.Args[3:])
+	}
+	if len(os.Args) == 3 && os.Args[1] == driver.Command {
+		return driver.Main(holder.Dir(os.Args[2]))
 	}
 	program, err := os.Executable()
 	if err == nil && len(os.Args) == 3 && os.Args[1] == holder.Command {

@@ -51,6 +51,7 @@ func (a *app) spawnCommand() *cobra.Command {
 		Example: `  oats spawn dev --work worktree --purpose login --task "Fix the flaky login test"
   oats spawn reviewer --work attached --work-dir agents/dev/instances/dev-login/work
   oats spawn dev --parent "$OATS_INSTANCE" --task-file subtask.md
+  oats spawn dev --runtime omp --mode rpc --permission ask
   oats spawn dev --dry-run`,
 		Args: arguments(1, 1, "a soul; `oats status` lists them"), ValidArgsFunction: a.completeNames(false),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -77,6 +78,7 @@ func (a *app) spawnCommand() *cobra.Command {
 	f.StringVar(&o.RelativeRoot, "relative-root", "", "the `root` of that instance, if its name is not unique")
 	f.StringVar(&o.instructionsFile, "instructions-file", "", "first write SOUL as a local soul with the instructions in this `file`")
 	f.StringVar(&o.definitionFile, "def-file", "", "the same, from a Markdown `file` with front matter")
+	f.StringVar(&o.Import, "import", "", "go on with the past conversation that has this `id`; `oats session history` lists them")
 	choices(cmd, "work", events.WorkModes())
 	choices(cmd, "relation", []string{events.RelationChild, events.RelationSibling, events.RelationParent, events.RelationUnrelated})
 	_ = cmd.RegisterFlagCompletionFunc("parent", a.completeNames(true))
@@ -96,7 +98,12 @@ func (a *app) launchFlags(cmd *cobra.Command, o *spawnOptions) {
 	f.StringVar(&o.HerdrSocket, "herdr-socket", "", "the `socket` of a running Herdr server, for the herdr backend")
 	f.BoolVar(&o.NoLaunch, "no-launch", false, "make the home and the work tree, but start no harness")
 	f.BoolVar(&o.dryRun, "dry-run", false, "show what would be composed, run and withheld, and do nothing")
+	f.StringVar(&o.Mode, "mode", "", "the session's `mode`: terminal, or rpc for a structured session of pi or omp")
+	f.StringVar(&o.Permission, "permission", "", "in rpc mode, the `mode` of permission: full, write or ask")
+	f.StringSliceVar(&o.DisallowedTools, "disallowed-tools", nil, "in rpc mode, the `tools` that the agent may not use")
 	o.yolo = yoloFlags(cmd)
+	choices(cmd, "mode", events.Modes())
+	choices(cmd, "permission", events.Permissions())
 	choices(cmd, "runtime", events.Runtimes())
 	choices(cmd, "backend", events.Backends())
 }
@@ -129,7 +136,7 @@ func (a *app) spawn(cmd *cobra.Command, o *spawnOptions) (err error) {
 	}
 	a.printSpawned(result)
 	// An agent's shell may be on a terminal too, and nobody is there to detach.
-	if _, interactive := a.keyboard(); interactive && o.AdHoc && !o.detach && result.Launched && a.Env.Get("OATS_INSTANCE") == "" {
+	if _, interactive := a.keyboard(); interactive && o.AdHoc && !o.detach && result.Launched && !a.inSession && a.Env.Get("OATS_INSTANCE") == "" {
 		return a.attachSpawned(cmd.Context(), result)
 	}
 	return nil
@@ -137,15 +144,27 @@ func (a *app) spawn(cmd *cobra.Command, o *spawnOptions) (err error) {
 
 func (a *app) printSpawned(r events.SpawnResult) {
 	a.warnings(r.Warnings)
-	attach := ""
+	attach, follow := "", ""
 	if r.Launched {
 		a.out.line("Started %s on %s.", strong(r.Instance), r.Runtime)
-		attach = shell.Join("oats", "attach", r.Instance)
+		if attach = a.hint("attach", r.Instance); r.Mode == events.ModeRPC {
+			follow = a.hint("timeline", r.Instance, "-f")
+		}
 	} else {
 		a.out.line("Made %s, and did not launch it.", strong(r.Instance))
 	}
 	a.out.facts("home", r.Home, "work", describeWork(r), "parent", text(r.Parent), "wakes", join(orZero(r.WakeSchedule).NextRuns, localTime),
-		"attach", attach, "finish", shell.Join("oats", "retire", r.Instance))
+		"may", describePolicy(r.Policy), "follow", follow, "attach", attach, "finish", a.hint("retire", r.Instance))
+}
+
+func describePolicy(p events.Policy) string {
+	words := map[string]string{
+		events.PermissionFull: "use tools without asking", events.PermissionWrite: "read and edit; it asks for the rest", events.PermissionAsk: "read; it asks for the rest",
+	}[p.Permission]
+	if len(p.DisallowedTools) > 0 {
+		words = strings.TrimPrefix(words+"; never use "+strings.Join(p.DisallowedTools, ", "), "; ")
+	}
+	return words
 }
 
 func describeWork(r events.SpawnResult) string {
@@ -171,7 +190,8 @@ func (a *app) previewSpawn(ctx context.Context, req events.SpawnRequest) error {
 	if p.CreatesSoul {
 		soul = p.Agent + ", written first as a local soul"
 	}
-	a.out.facts("soul", cmp.Or(soul, p.Agent), "home", p.Home, "repo", p.Repo, "work", describeWork(p.SpawnResult), "base", base, "parent", text(p.Parent))
+	a.out.facts("soul", cmp.Or(soul, p.Agent), "home", p.Home, "repo", p.Repo, "work", describeWork(p.SpawnResult), "base", base, "parent", text(p.Parent),
+		"mode", p.Mode, "may", describePolicy(p.Policy))
 	a.out.line("\n%s", strong("Composed"))
 	a.out.facts("instructions", "soul, "+join(p.Instructions, func(i events.Instruction) string { return i.Source }),
 		"skills", join(p.Skills, func(s events.Skill) string { return s.Name + " (" + s.Source + ")" }),

@@ -15,7 +15,8 @@ import (
 // settings are each harness's own, below HOME. {URL} is the server's URL.
 func settings() map[string]string {
 	const provider = `{"providers": {"mock": {"baseUrl": "{URL}/v1", "api": "openai-completions", "apiKey": "dummy",
-  "models": [{"id": "m1", "contextWindow": 1000000, "maxTokens": 4096}, {"id": "m2", "contextWindow": 1000000, "maxTokens": 4096}]}}}`
+  "models": [{"id": "m1", "contextWindow": 1000000, "maxTokens": 4096}, {"id": "m2", "contextWindow": 1000000, "maxTokens": 4096},
+    {"id": "wise", "contextWindow": 1000000, "maxTokens": 4096, "reasoning": true, "input": ["text", "image"]}]}}}`
 	return map[string]string{
 		".pi/agent/models.json":   provider,
 		".pi/agent/settings.json": `{"defaultProvider": "mock", "defaultModel": "m1", "compaction": {"keepRecentTokens": 1}}`,

@@ -4,7 +4,9 @@
 package scripted
 
 import (
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -32,6 +34,8 @@ type Turn struct{ Role, Text string }
 type Request struct {
 	Model string
 	Turns []Turn
+	// Tools names those that pi or omp offers.
+	Tools []string
 }
 
 // Text joins the turns that have a role.
@@ -61,6 +65,8 @@ func (r Request) Unanswered() (text string) {
 type Reply struct {
 	// Say ends the turn with this text, and Run calls the harness's shell tool.
 	Say, Run string
+	// Tool has pi or omp call that tool with Arguments, which are JSON. Think is reasoning for them to show.
+	Tool, Arguments, Think string
 	// Escalate has Codex ask for permission to Run.
 	Escalate bool
 	// Fail is an HTTP status to refuse with.
@@ -78,7 +84,10 @@ type Script func(Request) Reply
 //
 //	MODEL run COMMAND
 //	MODEL escalate COMMAND
+//	MODEL call TOOL JSON
 //	MODEL say TEXT
+//	MODEL think TEXT
+//	MODEL flood LINES
 //	MODEL fail STATUS
 //	MODEL hang
 //	MODEL fill
@@ -86,7 +95,7 @@ type Script func(Request) Reply
 // Without one, it reads TASK.md if it was told to, and otherwise says "Done.".
 func Obey(r Request) Reply {
 	text := r.Unanswered()
-	found := regexp.MustCompile(`MODEL (run|escalate|say|fail|hang|fill) ?(.*)`).FindAllStringSubmatch(text, -1)
+	found := regexp.MustCompile(`MODEL (run|escalate|call|say|think|flood|fail|hang|fill) ?(.*)`).FindAllStringSubmatch(text, -1)
 	if len(found) == 0 && strings.Contains(text, "Read TASK.md in the current directory") {
 		return Reply{Run: "cat TASK.md"}
 	} else if len(found) == 0 {
@@ -98,6 +107,14 @@ func Obey(r Request) Reply {
 	case "fail":
 		status, _ := strconv.Atoi(strings.TrimSpace(rest)) // A bad one is raised to 400.
 		return Reply{Fail: max(status, http.StatusBadRequest)}
+	case "call":
+		tool, arguments, _ := strings.Cut(rest, " ")
+		return Reply{Tool: tool, Arguments: arguments}
+	case "think":
+		return Reply{Think: rest, Say: "Thought."}
+	case "flood":
+		lines, _ := strconv.Atoi(strings.TrimSpace(rest)) // A bad number gives none.
+		return Reply{Say: Flood(lines)}
 	case "hang":
 		return Reply{Hang: true}
 	case "fill":
@@ -105,6 +122,15 @@ func Obey(r Request) Reply {
 	default:
 		return Reply{Say: rest}
 	}
+}
+
+// Flood is a reply of lines that differ, each of 100 bytes.
+func Flood(lines int) string {
+	var text strings.Builder
+	for i := range lines {
+		fmt.Fprintf(&text, "é %06d %x %x\n", i, sha256.Sum256([]byte{byte(i), byte(i >> 8)}), fmt.Sprintf("%012d", i))
+	}
+	return text.String() + "The end."
 }
 
 // Aside answers each request that offers no tools: those for a title or a summary.

@@ -17,7 +17,7 @@ type body struct {
 	Instructions content
 	Messages     []item
 	Input        []item
-	Tools        []json.RawMessage
+	Tools        []struct{ Function struct{ Name string } }
 }
 
 // item is a message, or a part of one.
@@ -48,6 +48,9 @@ func (c content) String() string {
 
 func (b body) request() Request {
 	r := Request{Model: b.Model, Turns: []Turn{{System, b.System.String() + b.Instructions.String()}}}
+	for _, tool := range b.Tools {
+		r.Tools = append(r.Tools, tool.Function.Name)
+	}
 	for _, message := range slices.Concat(b.Messages, b.Input) {
 		role := message.Role
 		switch {
@@ -79,8 +82,14 @@ func event(w io.Writer, name string, data object) {
 // completions is for pi and omp.
 func completions(w io.Writer, id, model string, reply Reply) {
 	delta, finish := object{"role": Assistant, "content": reply.Say}, "stop"
+	if reply.Think != "" {
+		delta["reasoning_content"] = reply.Think
+	}
 	if reply.Run != "" {
-		call := object{"name": "bash", "arguments": encode(object{"command": reply.Run})}
+		reply.Tool, reply.Arguments = "bash", encode(object{"command": reply.Run})
+	}
+	if reply.Tool != "" {
+		call := object{"name": reply.Tool, "arguments": reply.Arguments}
 		delta, finish = object{"role": Assistant, "tool_calls": []object{{"index": 0, "id": "call_" + id, "type": "function", "function": call}}}, "tool_calls"
 	}
 	used := 10

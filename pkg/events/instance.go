@@ -45,6 +45,7 @@ type Instance struct {
 	Runtime string `json:"runtime"`
 	Model   string `json:"model,omitempty"`
 	Yolo    *bool  `json:"yolo,omitempty"`
+	Policy
 	// TaskSummary is the start of the task's first line.
 	TaskSummary string `json:"taskSummary,omitempty"`
 	Team        *Team  `json:"team,omitempty"`

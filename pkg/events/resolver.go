@@ -163,9 +163,10 @@ type Plan struct {
 	Backend string  `json:"backend,omitempty"`
 	Yolo    *bool   `json:"yolo,omitempty"`
 
-	InheritEnv []string `json:"inheritEnv,omitempty"`
-	Setup      []string `json:"setup,omitempty"`
-	Disposable []string `json:"disposable,omitempty"`
+	Options    LaunchOptions `json:"options,omitzero"`
+	InheritEnv []string      `json:"inheritEnv,omitempty"`
+	Setup      []string      `json:"setup,omitempty"`
+	Disposable []string      `json:"disposable,omitempty"`
 	Composed
 
 	Unapproved []TrustItem `json:"unapproved"`

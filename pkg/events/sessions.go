@@ -130,9 +130,8 @@ type LaunchSpec struct {
 	// NoYolo is set when yolo was turned off, and not just left unsaid.
 	NoYolo  bool          `json:"noYolo,omitempty"`
 	Options LaunchOptions `json:"options,omitzero"`
-	// Import is the id of a past conversation for a new instance to go on with. It is looked for from Dir.
-	Import string `json:"import,omitempty"`
-	Dir    string `json:"dir,omitempty"`
+	// Imported is set for a first launch that goes on with a past conversation.
+	Imported bool `json:"imported,omitempty"`
 	// Fresh begins a new conversation. Nudge is queued for the agent.
 	Fresh bool   `json:"fresh,omitempty"`
 	Nudge string `json:"nudge,omitempty"`

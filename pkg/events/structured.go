@@ -36,6 +36,10 @@ var (
 	AnswerQuestion = Command[AnswerRequest, AnswerResult]{Service: Sessions, Name: "answer"}
 	Compact        = Command[CompactRequest, Compacted]{Service: Sessions, Name: "compact"}
 	SetModel       = Command[ModelRequest, ModelResult]{Service: Sessions, Name: "model"}
+
+	RecordModel        = Query[ModelResult, None]{Service: Lifecycle, Name: "record-model", Private: true}
+	FindImport         = Query[ImportRequest, Conversation]{Service: Sessions, Name: "find-import", Private: true}
+	ImportConversation = Query[ImportRequest, None]{Service: Sessions, Name: "import", Private: true}
 )
 
 // The error codes of structured sessions.
@@ -132,6 +136,11 @@ type Usage struct {
 	CacheRead  int     `json:"cacheRead"`
 	CacheWrite int     `json:"cacheWrite"`
 	Cost       float64 `json:"cost"`
+}
+
+// Plus returns the sum.
+func (u Usage) Plus(more Usage) Usage {
+	return Usage{u.Input + more.Input, u.Output + more.Output, u.CacheRead + more.CacheRead, u.CacheWrite + more.CacheWrite, u.Cost + more.Cost}
 }
 
 // The kinds of question. The first two are approved or denied; the others are answered or denied.
@@ -266,6 +275,9 @@ type ModelResult struct {
 	Thinking string `json:"thinking"`
 }
 
+// Preference returns the model and its level as a launch takes them.
+func (r ModelResult) Preference() string { return r.Model + ":" + r.Thinking }
+
 // Policy is how a session is driven, and what its agent may do there.
 type Policy struct {
 	// Mode is [ModeRPC] for a structured session. The rest needs one.
@@ -292,4 +304,13 @@ type MCPServer struct {
 	Name    string            `json:"name"`
 	Command []string          `json:"command"`
 	Env     map[string]string `json:"env,omitempty"`
+}
+
+// ImportRequest names a past conversation, for the instance in Ref to go on with.
+type ImportRequest struct {
+	Ref
+	ID string `json:"id"`
+	// Env and SessionDir lead to the harnesses' transcripts.
+	Env        []string `json:"env"`
+	SessionDir string   `json:"sessionDir,omitempty"`
 }

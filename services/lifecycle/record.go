@@ -31,6 +31,8 @@ type record struct {
 	Baseline   *unsaved.Baseline `json:"baseline,omitempty"`
 	// Path is the PATH of whoever spawned it, for work that has no caller.
 	Path string `json:"path,omitempty"`
+	// PermissionGiven is set when the request chose the permission mode, and not a soul or a config.
+	PermissionGiven bool `json:"permissionGiven,omitempty"`
 	// Owed lists the capabilities whose retire hooks have yet to succeed.
 	Owed []string `json:"owed,omitempty"`
 
@@ -87,7 +89,7 @@ func (r record) subject() unsaved.Subject {
 func (r record) manifest() recovery.Manifest {
 	return recovery.Manifest{
 		Instance: r.name(), Agent: r.Agent, Root: r.Root, Repo: r.Repo, Work: r.Work, Branch: r.Branch,
-		Runtime: r.Runtime, Model: r.Model, Base: r.Base, WorkDir: r.WorkDir, Parent: r.ParentInstance,
+		Runtime: r.Runtime, Model: r.Model, Base: r.Base, WorkDir: r.WorkDir, Parent: r.ParentInstance, Policy: r.Policy,
 	}
 }
 

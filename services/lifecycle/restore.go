@@ -39,8 +39,12 @@ func (l *lifecycle) restore(ctx context.Context, call *service.Call, req events.
 	s := l.newSpawn(call, events.SpawnRequest{
 		Place: events.Place{Dir: layout.Workspace(saved.Root), Root: saved.Root}, Soul: saved.Agent, Task: saved.Task(),
 		Purpose: strings.TrimPrefix(saved.Instance, slug.Of(saved.Agent)+"-"), Repo: saved.Repo, Work: saved.Work,
-		Runtime: saved.Runtime, Model: saved.Model, NoLaunch: req.NoLaunch,
+		Runtime: saved.Runtime, Model: saved.Model, NoLaunch: req.NoLaunch, Policy: saved.Policy,
 	})
+	// What a soul or a config once allowed needs their word, and its approval, again.
+	if s.req.Mode = cmp.Or(saved.Mode, events.ModeTerminal); saved.Permission == events.PermissionFull {
+		s.req.Permission = ""
+	}
 	s.restoring = &restoring{Recovery: saved}
 	s.briefs = []string{"You take over from an earlier instance, whose files are back in place. See how far it got before you go on."}
 	s.pullEnv(ctx)

@@ -24,6 +24,7 @@ func (l *lifecycle) registerSession() {
 		ref.Retiring = rec.Retired || rec.Quarantine != nil || l.registry.busy(rec.Home) == retiring
 		return ref, err
 	})
+	service.Answer(l.Service, events.RecordModel, l.recordModel)
 	service.Handle(l.Service, events.SessionStart, l.startHandler(false))
 	service.Handle(l.Service, events.SessionRestart, l.startHandler(true))
 	service.Handle(l.Service, events.AfterCompaction, service.Handler[events.Compacted, events.None]{
@@ -76,10 +77,10 @@ func (j *job) recordLaunch() error {
 	in := j.Rec.Instance
 	return j.amend(in.Home, func(rec *record) {
 		rec.Launched, rec.Command, rec.Model, rec.RestartCount = in.Launched, in.Command, in.Model, in.RestartCount
-		rec.Tmux, rec.SessionTarget = in.Tmux, in.SessionTarget
+		rec.Tmux, rec.SessionTarget, rec.Policy = in.Tmux, in.SessionTarget, in.Policy
 	}, map[string]any{
 		"launched": in.Launched, "command": in.Command, "model": in.Model, "restartCount": in.RestartCount,
-		"tmux": in.Tmux, "sessionTarget": in.SessionTarget,
+		"tmux": in.Tmux, "sessionTarget": in.SessionTarget, "permission": in.Permission, "disallowedTools": in.DisallowedTools,
 	})
 }
 

@@ -151,6 +151,7 @@ func (s *start) refusal(seen, now events.Session) error {
 func (s *start) prepare(ctx context.Context) error {
 	rec := &s.Rec
 	req := events.SpawnRequest{Place: events.Place{Dir: layout.Workspace(rec.Root), Root: rec.Root}, Soul: rec.Agent, Repo: rec.Repo, Work: rec.Work, Runtime: rec.Runtime}
+	req.Policy = rec.policy()
 	plan, err := client.Ask(ctx, s.Client, events.PlanSpawn, req, client.WithEnv(s.callerEnv))
 	if err != nil {
 		return err
@@ -165,11 +166,12 @@ func (s *start) prepare(ctx context.Context) error {
 	if rec.Foreign {
 		s.warn("OATS for Node made it, so it starts a new conversation, without what spawn hooks added to its launch")
 	}
+	s.keepPolicy(&plan.Options.Policy)
 	plan.Runtime.Consent = s.consent(ctx, rec.Root, rec.Runtime)
 	s.spec = events.LaunchSpec{
 		Ref: rec.ref(), ID: s.call.ID, Root: rec.Root, Runtime: plan.Runtime, Model: cmp.Or(s.req.Model, rec.Model), Yolo: yolo,
 		Backend: rec.Backend, HerdrSocket: rec.herdrSocket(), Env: s.callerEnv, InheritEnv: plan.InheritEnv, Again: true,
-		NoYolo: rec.Yolo != nil && !yolo, Fresh: s.req.Fresh,
+		NoYolo: rec.Yolo != nil && !yolo, Fresh: s.req.Fresh, Options: plan.Options,
 	}
 	launch, err := client.Ask(ctx, s.Client, events.PrepareLaunch, s.spec)
 	if !s.Hooked {

@@ -62,6 +62,7 @@ func (s *spawn) undoable() []step {
 		{name: "check out files", do: s.finishCheckout, skip: !early},
 		{name: "run set-up script", do: s.runSetup, skip: s.plan.Setup == nil},
 		{name: "run spawn hooks", do: s.runSpawnHooks, undo: s.runRetireHooks, skip: len(s.plan.CapabilityRuntime) == 0},
+		{name: "import conversation", do: s.importConversation, skip: s.req.Import == ""},
 		{name: "write briefing", do: s.writeBriefing},
 		{name: "restore home", do: s.restoreHome, skip: s.restoring == nil},
 		{name: "check out files", do: s.finishCheckout, skip: early},
@@ -226,7 +227,7 @@ func (s *spawn) result() events.SpawnResult {
 		Warnings: append([]string{}, s.Warnings...), Repo: rec.Repo, Runtime: rec.Runtime, Model: orNull(rec.Model),
 		Parent: orNull(rec.ParentInstance), Sibling: orNull(rec.SiblingInstance), Relation: orNull(rec.Relation),
 		Tmux: rec.Tmux, SessionTarget: rec.SessionTarget,
-		SpawnOrigin: rec.SpawnOrigin, Backend: rec.Backend, Attach: shell.Join("oats", "session", "attach", "--home", rec.Home), Yolo: rec.Yolo,
+		SpawnOrigin: rec.SpawnOrigin, Backend: rec.Backend, Attach: shell.Join("oats", "session", "attach", "--home", rec.Home), Yolo: rec.Yolo, Policy: rec.Policy,
 		WakeSchedule: s.wakeJob, WakeScheduleError: s.wakeFailure,
 	}
 }

@@ -39,6 +39,9 @@ func (s *spawn) check(ctx context.Context, mayCreate bool) (err error) {
 	if s.plan, err = client.Ask(ctx, s.Client, events.PlanSpawn, s.req, client.WithEnv(s.callerEnv)); err != nil {
 		return err
 	}
+	if err := s.checkImport(ctx); err != nil {
+		return err
+	}
 	s.draft = s.draftRecord()
 	if err := s.chooseHerdr(); err != nil {
 		return err
@@ -105,6 +108,14 @@ func checkRequest(req events.SpawnRequest) error {
 		return bad(suggest.OneOf(req.Work, events.WorkModes()), "there is no work mode %q", req.Work)
 	case req.Backend != "" && !slices.Contains(events.Backends(), req.Backend):
 		return bad(suggest.OneOf(req.Backend, events.Backends()), "there is no backend %q", req.Backend)
+	case req.Mode != "" && !slices.Contains(events.Modes(), req.Mode):
+		return bad(suggest.OneOf(req.Mode, events.Modes()), "there is no session mode %q", req.Mode)
+	case req.Permission != "" && !slices.Contains(events.Permissions(), req.Permission):
+		return bad(suggest.OneOf(req.Permission, events.Permissions()), "there is no permission mode %q", req.Permission)
+	case req.Permission != "" && req.Yolo != nil && *req.Yolo != (req.Permission == events.PermissionFull):
+		return bad("give only --permission", "the permission mode %s contradicts the choice of yolo", req.Permission)
+	case req.Import != "" && req.AdHoc:
+		return bad("name a soul", "a conversation is imported by spawn, not by run")
 	}
 	return checkModel(req.Model)
 }
@@ -159,9 +170,10 @@ func (s *spawn) draftRecord() record {
 	}
 	return record{
 		SpawnID: s.call.ID, SpawnDigest: s.call.Digest(), Root: p.Root, Disposable: p.Disposable, Path: s.callerEnv.Get("PATH"),
+		PermissionGiven: s.req.Permission != "" || s.req.Yolo != nil,
 		Instance: events.Instance{
 			FormatVersion: stored.Format, Agent: p.Soul.Name, Kind: p.Soul.Kind, Repo: p.Repo, Work: p.Work, Runtime: p.Runtime.Name,
-			Yolo: p.Yolo, TaskSummary: summary(s.req.Task), Team: p.Team, Layers: p.Layers, Capabilities: p.Capabilities,
+			Yolo: p.Yolo, Policy: p.Options.Policy, TaskSummary: summary(s.req.Task), Team: p.Team, Layers: p.Layers, Capabilities: p.Capabilities,
 			Skills: skills, Instructions: p.Instructions, CapabilityRuntime: p.CapabilityRuntime, Backend: p.Backend, CreatedAt: time.Now().UTC(),
 			Composition: events.Composition{Expected: p.Expected, Materialized: events.Materialized{Skills: p.Skills, Instructions: p.Instructions}},
 		},
@@ -241,6 +253,6 @@ func (s *spawn) launchSpec(rec record) events.LaunchSpec {
 	return events.LaunchSpec{
 		Ref: rec.ref(), ID: s.call.ID, Root: rec.Root, Runtime: s.plan.Runtime, Model: cmp.Or(rec.Model, s.plan.Model), Yolo: s.plan.Yolo != nil && *s.plan.Yolo,
 		Backend: s.plan.Backend, HerdrSocket: s.draft.herdrSocket(), Env: s.callerEnv, InheritEnv: s.plan.InheritEnv, HookArgs: s.hookArgs, HookEnv: s.hookEnv,
-		NoYolo: s.plan.Yolo != nil && !*s.plan.Yolo,
+		NoYolo: s.plan.Yolo != nil && !*s.plan.Yolo, Options: s.plan.Options, Imported: s.req.Import != "" && rec.Home != "",
 	}
 }

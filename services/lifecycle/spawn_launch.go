@@ -130,7 +130,7 @@ func briefing(rec record, briefs []string, task string) string {
 	return text + "## Task\n\n" + task + "\n"
 }
 
-// launch fails only when it is certain that nothing was launched.
+// launch fails only when it is certain that no agent has had a prompt.
 func (s *spawn) launch(ctx context.Context) error {
 	session, err := client.Ask(ctx, s.Client, events.StartSession, s.launchSpec(s.Rec))
 	if err == nil && session.PaneID != "" {
@@ -139,8 +139,8 @@ func (s *spawn) launch(ctx context.Context) error {
 			s.warn("could not record its pane: %v", err)
 		}
 	}
-	if err == nil {
-		return nil
+	if err == nil || isRefusal(err) {
+		return err
 	}
 	if launched, unknown := s.hasLaunched(ctx); launched || unknown != nil {
 		return unknown

@@ -82,6 +82,9 @@ func (s *scope) fill(p *events.Plan, draft soul.Draft, req events.SpawnRequest) 
 		p.Yolo = s.soulYolo(draft.Soul)
 	}
 	p.InheritEnv = s.inheritEnv()
+	if err := s.launchOptions(p, draft.Soul, req); err != nil {
+		return err
+	}
 	switch p.Work {
 	case events.WorkWorktree:
 		p.Setup, p.Disposable, err = s.worktreeMode()

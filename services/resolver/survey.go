@@ -101,6 +101,7 @@ func (sv *survey) lookAtScope(sc *scope) {
 	for _, name := range sc.chain.RuntimeNames() {
 		_, err := sc.runtime(name)
 		sv.note(err)
+		sv.note(sc.launchOptions(&events.Plan{Runtime: events.Runtime{Name: name}}, soul.Soul{}, events.SpawnRequest{Policy: events.Policy{Mode: events.ModeRPC}}))
 	}
 	sc.yolo()
 	sc.inheritEnv()

@@ -39,7 +39,11 @@ func (ss *sessions) converse(spec events.LaunchSpec, adapter harness.Adapter, sh
 			WithRemedy("restore the file, or begin a new conversation with `%s`", shell.Join("oats", "session", "start", spec.Instance, "--fresh"))
 	}
 	l.Task = !history.Tasked
-	argv := adapter.Args(l)
+	args := adapter.Args
+	if spec.Options.Mode == events.ModeRPC {
+		args = adapter.Structured
+	}
+	argv := args(l)
 	return holder.Launch{
 		Argv: argv, Runtime: spec.Runtime.Name, History: history,
 		Opening: l.Task || adapter.AlwaysPrompted, Silence: harness.Silence(spec.Runtime.Name, spec.Runtime.Consent),
@@ -48,7 +52,7 @@ func (ss *sessions) converse(spec events.LaunchSpec, adapter harness.Adapter, sh
 
 // history is empty until a harness has named its conversation.
 func (ss *sessions) history(spec events.LaunchSpec) (holder.History, error) {
-	if !spec.Again {
+	if !spec.Again && !spec.Imported {
 		return holder.History{}, nil
 	}
 	history, err := stored.Load[holder.History](ss.dirOf(spec.Home).File(holder.HistoryFile))

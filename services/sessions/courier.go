@@ -68,6 +68,8 @@ func (c *courier) step(ctx context.Context) (time.Duration, error) {
 	switch offered := m.Execution != "" && m.Execution == report.Execution(); {
 	case offered && slices.Contains(report.Taken, m.ID):
 		return 0, c.taken(ctx, m)
+	case offered && slices.Contains(report.Lost, m.ID):
+		return 0, c.finish(ctx, m, events.MessageUnconfirmed, "the harness failed or refused before it confirmed the message; `oats timeline` says why")
 	case m.Execution != "" && (!offered || !report.Session.Running):
 		return 0, c.finish(ctx, m, events.MessageUnconfirmed, "the session ended before it confirmed the message")
 	case m.Status == events.MessageSubmitted:

@@ -83,18 +83,16 @@ func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch e
 		}
 		spec.HookArgs, spec.HookEnv = hooked.Args, hooked.Env
 	}
-	adapter, argv := harness.For(spec.Runtime.Name), program(spec.Runtime)
-	env, withheld := environ.Env(spec.Env).ForAgent(slices.Concat(adapter.Providers, spec.InheritEnv)...)
-	path, found := env.LookPath(argv[0])
-	switch {
-	case !found && filepath.IsAbs(argv[0]):
-		return launch, held, events.Errorf(events.CodeNoHarness, "the runtime %s runs %s, which is not an executable file", spec.Runtime.Name, argv[0]).
-			WithRemedy("correct its path, or run `chmod +x` on it")
-	case !found:
-		return launch, held, events.Errorf(events.CodeNoHarness, "%s is not on the PATH", argv[0]).
-			WithRemedy("install it%s, or choose another harness with --runtime", strings.TrimSuffix(" with `"+adapter.Install+"`", " with ``"))
+	adapter := harness.For(spec.Runtime.Name)
+	if err := checkPolicy(spec, adapter); err != nil {
+		return launch, held, err
 	}
-	argv[0] = path
+	env, withheld := environ.Env(spec.Env).ForAgent(slices.Concat(adapter.Providers, spec.InheritEnv)...)
+	env = env.With(spec.Options.Env)
+	argv, err := command(spec, adapter, env)
+	if err != nil {
+		return launch, held, err
+	}
 	if preferences := strings.FieldsFunc(spec.Model, func(r rune) bool { return r == ',' || r == ' ' }); len(preferences) > 0 {
 		launch.ChosenModel = adapter.Model(ctx, argv, env, preferences)
 	}
@@ -105,7 +103,31 @@ func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch e
 	held.Argv, held.Env = append(argv, held.Argv...), env
 	launch.Argv, launch.Passed = held.Argv, env.Names()
 	launch.Withheld = slices.DeleteFunc(withheld, func(name string) bool { return slices.Contains(launch.Passed, name) })
+	if spec.Options.Mode == events.ModeRPC {
+		ss.drive(spec, &held)
+	}
 	return launch, held, nil
+}
+
+// command returns the start of a launch's argument list: any prefix, and the harness's program.
+func command(spec events.LaunchSpec, adapter harness.Adapter, env environ.Env) ([]string, error) {
+	argv, prefix := program(spec.Runtime), slices.Clone(spec.Options.Prefix)
+	path, found := env.LookPath(argv[0])
+	switch {
+	case !found && filepath.IsAbs(argv[0]):
+		return nil, events.Errorf(events.CodeNoHarness, "the runtime %s runs %s, which is not an executable file", spec.Runtime.Name, argv[0]).
+			WithRemedy("correct its path, or run `chmod +x` on it")
+	case !found:
+		return nil, events.Errorf(events.CodeNoHarness, "%s is not on the PATH", argv[0]).
+			WithRemedy("install it%s, or choose another harness with --runtime", strings.TrimSuffix(" with `"+adapter.Install+"`", " with ``"))
+	}
+	if argv[0] = path; len(prefix) > 0 {
+		if prefix[0], found = env.LookPath(prefix[0]); !found {
+			return nil, events.Errorf(events.CodeNoHarness, "the prefix of the runtime %s runs %s, which is not a program on the PATH", spec.Runtime.Name, spec.Options.Prefix[0]).
+				WithRemedy("install it, or correct runtimes.%s.prefix", spec.Runtime.Name)
+		}
+	}
+	return append(prefix, argv...), nil
 }
 
 func (ss *sessions) identity(spec events.LaunchSpec, env environ.Env, model string) map[string]string {
@@ -204,7 +226,7 @@ func (ss *sessions) start(ctx context.Context, _ *service.Call, spec events.Laun
 	state := s.state()
 	switch state.ID {
 	case spec.ID:
-		return state, nil
+		return s.awaitReady(ctx)
 	case "":
 		<-s.gone
 		failure := "the terminal holder ended before the launch"

@@ -29,20 +29,28 @@ type session struct {
 	// asked is set once a launch has been sent, by this daemon or perhaps by an earlier one.
 	asked atomic.Bool
 	// known is closed by the first word on the launch; swept, when no process of
-	// the session is left; gone, when the holder has ended and all is announced.
-	known, swept, gone chan struct{}
-	failures           chan string
-	report             atomic.Pointer[holder.Report]
+	// the session is left; relayed, when a timeline is whole; gone, when the holder has ended and all is announced.
+	known, swept, relayed, gone chan struct{}
+	failures                    chan string
+	report                      atomic.Pointer[holder.Report]
+	// reported is closed by the next report.
+	reported atomic.Pointer[chan struct{}]
 }
 
 func (ss *sessions) follow(ctx context.Context, dir holder.Dir, conn *holder.Conn, adopted bool) *session {
-	s := &session{dir: dir, conn: conn, known: make(chan struct{}), swept: make(chan struct{}), gone: make(chan struct{}), failures: make(chan string, 1)}
+	s := &session{dir: dir, conn: conn, known: make(chan struct{}), swept: make(chan struct{}), relayed: make(chan struct{}), gone: make(chan struct{}), failures: make(chan string, 1)}
 	s.asked.Store(adopted)
 	s.report.Store(&holder.Report{})
 	known, swept := sync.OnceFunc(func() { close(s.known) }), sync.OnceFunc(func() { close(s.swept) })
+	s.reported.Store(new(make(chan struct{})))
+	var relaying sync.WaitGroup
+	relay := sync.OnceFunc(func() { relaying.Go(func() { ss.relayTimeline(context.WithoutCancel(ctx), s, adopted) }) })
 	take := func(report holder.Report) {
 		before := s.report.Swap(&report)
-		known()
+		close(*s.reported.Swap(new(make(chan struct{}))))
+		if known(); report.Session.Mode == events.ModeRPC {
+			relay()
+		}
 		if before.Protocol != 0 && !reflect.DeepEqual(before.Controller, report.Controller) {
 			ss.announceControl(ctx, report)
 		}
@@ -71,6 +79,7 @@ func (ss *sessions) follow(ctx context.Context, dir holder.Dir, conn *holder.Con
 			take(report)
 		}
 		take(ss.afterHolder(dir, s.latest()))
+		relaying.Wait()
 	}()
 	return s
 }
@@ -137,6 +146,12 @@ func (ss *sessions) announceControl(ctx context.Context, r holder.Report) {
 }
 
 func (s *session) latest() holder.Report { return *s.report.Load() }
+
+// watch returns the latest report, and a channel that the next one closes.
+func (s *session) watch() (holder.Report, <-chan struct{}) {
+	next := *s.reported.Load()
+	return s.latest(), next
+}
 
 // state may be asked of a nil session.
 func (s *session) state() events.Session {

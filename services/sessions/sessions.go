@@ -30,6 +30,8 @@ type sessions struct {
 	*service.Service
 	started time.Time
 	opening turns.Turns
+	// importing is held while a conversation gets its owner.
+	importing sync.Mutex
 	// views has each open *view as a key.
 	views sync.Map
 
@@ -67,6 +69,7 @@ func Register(ctx context.Context, s *service.Service) error {
 	service.Handle(s, events.Interrupt, service.Handler[events.SessionTarget, events.InterruptResult]{Run: ss.interrupt})
 	service.Answer(s, events.ListMessages, ss.messages)
 	service.Handle(s, events.Upload, service.Handler[events.UploadRequest, events.UploadResult]{Run: ss.upload, Recover: ss.recoverUpload})
+	ss.registerStructured()
 	s.KeepAwake = ss.inUse
 	return ss.adopt(context.WithoutCancel(ctx))
 }

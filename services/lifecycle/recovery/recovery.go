@@ -58,6 +58,7 @@ type Manifest struct {
 	WorkDir string       `json:"workDir,omitempty"`
 	Parent  string       `json:"parent,omitempty"`
 	ReadyAt time.Time    `json:"readyAt,omitzero"`
+	events.Policy
 
 	RepoCopy struct {
 		Copied bool `json:"copied"`

@@ -28,8 +28,10 @@ type Level struct {
 	KernelOverride string
 	WorkModes      map[string]WorkMode
 	Runtimes       []events.Runtime
-	InheritEnv     []string
-	AgentTypes     []events.AgentType
+	// Launches has the options of each runtime.
+	Launches   map[string]Launch
+	InheritEnv []string
+	AgentTypes []events.AgentType
 	// Templates maps a name to a path or a git URL.
 	Templates map[string]string
 }

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"oats.example/oats/internal/environ"
@@ -13,7 +12,7 @@ import (
 
 // Decode reads a document as the config of dir.
 func Decode(dir string, doc *yamlfile.Document) (*Level, error) {
-	level := &Level{Dir: dir, SkillOverrides: map[string]string{}, WorkModes: map[string]WorkMode{}, Templates: map[string]string{}}
+	level := &Level{Dir: dir, SkillOverrides: map[string]string{}, WorkModes: map[string]WorkMode{}, Launches: map[string]Launch{}, Templates: map[string]string{}}
 	top := doc.Fields("name", "team", "yolo", "agent-types", "capabilities", "skill-overrides", "agents-md-injection",
 		"oats", "work-modes", "templates", "runtimes", "inherit-env")
 	level.Name, level.Yolo = top["name"].Text(), top["yolo"].Bool()
@@ -164,15 +163,5 @@ func (l *Level) readWorkModes(v yamlfile.Value) {
 		if len(fields) > 0 {
 			l.WorkModes[name] = mode
 		}
-	}
-}
-
-func (l *Level) readRuntimes(v yamlfile.Value) {
-	for _, runtime := range v.Entries() {
-		command := runtime.Fields("command")["command"].Texts()
-		if len(command) == 0 || command[0] == "" || slices.ContainsFunc(command, func(word string) bool { return strings.Contains(word, "\x00") }) {
-			runtime.Fail("write `command: [program, argument, ...]`", "has no usable command")
-		}
-		l.Runtimes = append(l.Runtimes, events.Runtime{Name: runtime.Key, Command: command})
 	}
 }

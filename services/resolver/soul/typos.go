@@ -16,13 +16,13 @@ import (
 // absent. One that holds a work mode for `work` fails the document, since the
 // default would put the agent in the user's own checkout.
 func typos(entries []yamlfile.Value, present map[string]string) (found []*events.Error) {
-	known := []string{"name", "kind", "description", "type", "repo", "work", "runtime", "model", "backend", "yolo"}
+	known := []string{"name", "kind", "description", "type", "repo", "work", "runtime", "model", "backend", "yolo", "permission", "disallowed-tools"}
 	absent := slices.DeleteFunc(slices.Clone(known), func(key string) bool { _, has := present[key]; return has })
 	for _, entry := range entries {
 		meant := suggest.Nearest(entry.Key, absent)
 		remedy := fmt.Sprintf("did you mean %q?", meant)
 		switch {
-		case meant == "" || slices.Contains(known, entry.Key):
+		case meant == "" || slices.Contains(known, entry.Key) || entry.Key == "mode" && slices.Contains(events.Modes(), present["mode"]):
 		case meant == "work" && slices.Contains(events.WorkModes(), present[entry.Key]):
 			entry.Fail(remedy, "is not a known key, and without `work` the agent would start in your own checkout")
 		case isSlip(strings.ToLower(entry.Key), meant):

@@ -26,6 +26,12 @@ type Adapter struct {
 	Model func(ctx context.Context, program []string, env environ.Env, preferences []string) string
 	// Args follow the program.
 	Args func(Launch) []string
+	// Structured, if set, is Args for a session that is driven over the harness's JSON protocol.
+	Structured func(Launch) []string
+	// OptionalTools are built-in tools that it may not list, since a setting switches them on.
+	OptionalTools []string
+	// Adopt, if set, copies a transcript for a home, and returns the copy's path. Without it, one is resumed where it is.
+	Adopt func(transcript, home, sessionDir string) (string, error)
 	// Admit, if set, tells the harness to trust a home. It needs the user's consent.
 	Admit func(env environ.Env, home string) error
 	// Watch, if set, follows what the harness with a process id writes to its own files.
@@ -74,7 +80,9 @@ func For(runtime string) Adapter {
 	case events.RuntimeOMP:
 		return omp()
 	case events.RuntimeClaude:
-		return claude()
+		adapter := claude()
+		adapter.Adopt = claudeAdopt
+		return adapter
 	case events.RuntimeCodex:
 		return codex()
 	}

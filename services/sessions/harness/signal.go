@@ -38,6 +38,12 @@ const (
 	listed = "listed"
 )
 
+// Complete returns a signal that tells the whole state, and so closes every dialog that it does not open.
+func (s Signal) Complete() Signal {
+	s.Closes = allDialogs
+	return s
+}
+
 // betweenTurns is how long a harness must have called itself idle when a prompt
 // came in the middle of its turn. It may do so for a moment before it runs that prompt.
 const betweenTurns = 500 * time.Millisecond

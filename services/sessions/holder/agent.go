@@ -63,6 +63,8 @@ type History struct {
 	Tasked bool `json:"tasked,omitempty"`
 	// Unheard is set while a harness is up whose hooks have not run. It may be at a dialog, or at work without them.
 	Unheard bool `json:"unheard,omitempty"`
+	// Importer names the instance that has imported it, which may have had no launch yet.
+	Importer events.Ref `json:"importer,omitzero"`
 }
 
 // Compactions lists the files that each hold a compaction which has not been announced, oldest first.
@@ -81,6 +83,10 @@ func (h *holder) beginAgent(l Launch) {
 	h.agent = agent{Adapter: harness.For(l.Runtime), runtime: l.Runtime, silence: l.Silence, history: l.History, tracker: harness.Tracker{Opening: l.Opening}}
 	if h.agent.Watch != nil {
 		h.agent.watch = h.agent.Watch(l.Env, h.terminal.pid)
+	}
+	if h.drive = l.Drive; l.Drive != nil {
+		h.report.Session.Mode = events.ModeRPC
+		h.agent.tracker.Hear(harness.Signal{State: events.StateStarting}, time.Now())
 	}
 	h.describeAgent(&h.report)
 	h.stir()
@@ -173,6 +179,11 @@ func (h *holder) booting() bool {
 func (h *holder) hearAgent(s harness.Signal) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.hearSignal(s, func(*Report) {})
+}
+
+// hearSignal makes one report of a signal and of another change. The caller holds h.mu.
+func (h *holder) hearSignal(s harness.Signal, also func(*Report)) {
 	a, before := &h.agent, h.agent.history
 	a.tracker.Hear(s, time.Now())
 	a.history.Unheard, a.unanswered = false, false
@@ -189,7 +200,7 @@ func (h *holder) hearAgent(s harness.Signal) {
 		a.history.Begun, a.history.Tasked = a.history.ID != "", a.history.Tasked || !a.Bridged || strings.Contains(*s.Prompt, layout.Task)
 	}
 	h.change(func(r *Report) {
-		if s.Prompt != nil {
+		if also(r); s.Prompt != nil {
 			h.noteTaken(r, *s.Prompt)
 		}
 		if s.Summary != nil {

@@ -84,7 +84,7 @@ func (c *Conn) Launch(l Launch) error { return c.send(request{Launch: &l}) }
 // Stop has every process of the session ended, after which the holder exits.
 func (c *Conn) Stop() error { return c.send(request{Stop: true}) }
 
-// Abandon makes a holder exit that has launched nothing.
+// Abandon says that nothing more will be sent. That makes a holder exit that has launched nothing.
 func (c *Conn) Abandon() error {
 	return c.conn.(*net.UnixConn).CloseWrite() //nolint:forcetypeassert // Dial made it.
 }

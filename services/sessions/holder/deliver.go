@@ -25,10 +25,11 @@ type Declaration struct {
 	Reason string              `json:"reason,omitempty"`
 }
 
-// order is a line to the bridge.
-type order struct {
-	Text      string `json:"text,omitempty"`
-	Interrupt bool   `json:"interrupt,omitempty"`
+// Order is a line to the bridge, or to a driver. Only a driver gets a Command.
+type Order struct {
+	Text      string     `json:"text,omitempty"`
+	Interrupt bool       `json:"interrupt,omitempty"`
+	Command   *Directive `json:"command,omitempty"`
 }
 
 // Busy is why a message that does not steer is held.
@@ -72,7 +73,7 @@ func (h *holder) deliver(m Message) (held string, failure *events.Error) {
 		if held != "" {
 			return nil
 		} else if h.agent.link != nil {
-			return h.order(order{Text: text})
+			return h.order(Order{Text: text})
 		} else if h.agent.Hooked {
 			text += " " // A final backslash or @name would make Enter mean something else.
 		} else if !h.display().Modes().BracketsPaste() {
@@ -85,7 +86,7 @@ func (h *holder) deliver(m Message) (held string, failure *events.Error) {
 	return held, failure
 }
 
-func (h *holder) order(o order) func() *events.Error {
+func (h *holder) order(o Order) func() *events.Error {
 	link := h.agent.link
 	return func() *events.Error {
 		if err := errors.Join(link.conn.SetWriteDeadline(time.Now().Add(time.Minute)), link.send(o)); err != nil {
@@ -98,16 +99,21 @@ func (h *holder) order(o order) func() *events.Error {
 
 // noteTaken lists the messages in a prompt as taken. Any other prompt was the draft.
 func (h *holder) noteTaken(r *Report, prompt string) {
-	const kept = 8
 	ours := false
 	for _, s := range h.pastes {
 		if !slices.Contains(r.Taken, s.id) && strings.Contains(prompt, tag(s.id)) {
-			r.Taken, ours = append(slices.Clone(r.Taken[max(0, len(r.Taken)+1-kept):]), s.id), true
+			r.Taken, ours = remember(r.Taken, s.id), true
 		}
 	}
 	if h.agent.pasted, h.agent.unanswered = (time.Time{}), ours; !ours {
 		h.agent.draft.Clear()
 	}
+}
+
+// remember returns a new list with the latest few ids.
+func remember(ids []string, id string) []string {
+	const kept = 8
+	return append(slices.Clone(ids[max(0, len(ids)+1-kept):]), id)
 }
 
 // mayEnter looks once more between a paste and its Enter, which is the key that would answer a dialog.
@@ -134,13 +140,15 @@ func (h *holder) interrupt(id string) (held string, failure *events.Error) {
 		switch state, _ := a.tracker.Terminal(); {
 		case !h.report.Session.Running:
 			return refuse(errStopped())
+		case state == events.StateNeedsInput && h.report.Session.Mode == events.ModeRPC && a.link != nil:
+			return h.order(Order{Interrupt: true}) // No key is pressed, so none can answer the question.
 		case state == events.StateNeedsInput, h.report.Session.State == events.StateStarting:
 			return refuse(errDialog(h.report.Session.State))
 		case state == events.StateIdle || state == events.StateError:
 			held = "the agent is not working"
 			return nil
 		case a.link != nil:
-			return h.order(order{Interrupt: true})
+			return h.order(Order{Interrupt: true})
 		case !a.Hooked:
 			return h.press("\x03")
 		case a.Recalls && !a.draft.Open():

@@ -58,6 +58,9 @@ type holder struct {
 	control   control
 	agent     agent
 	pastes    []*submission
+	// drive is a driver's configuration until that has fetched it, and directed its latest commands.
+	drive    json.RawMessage
+	directed []*directed
 	// quiet fires when output has paused.
 	quiet *time.Timer
 }

@@ -69,6 +69,11 @@ type Record struct {
 	Compactions int `json:"compactions,omitempty"`
 	// Taken lists the latest messages that the harness has taken in.
 	Taken []string `json:"taken,omitempty"`
+	// Lost lists those that it got and never will. Only a driver knows of any.
+	Lost []string `json:"lost,omitempty"`
+	Driven
+	// Refusal says why a driver gave up before it had sent any prompt.
+	Refusal *events.Error `json:"refusal,omitempty"`
 }
 
 // Execution identifies the launch.
@@ -90,6 +95,8 @@ type Launch struct {
 	Opening bool    `json:"opening,omitempty"`
 	Silence string  `json:"silence,omitempty"`
 	History History `json:"history,omitzero"`
+	// Drive is set when Argv is a driver, which asks for this.
+	Drive json.RawMessage `json:"drive,omitempty"`
 }
 
 // request is a line to a holder. The first on a connection says what that is for.
@@ -114,6 +121,9 @@ type request struct {
 	Hook json.RawMessage `json:"hook,omitempty"`
 	// Bridge gets no reply: the connection then carries signals one way and orders the other.
 	Bridge bool `json:"bridge,omitempty"`
+	// Drive is the same for a driver, which first gets its configuration and then sends [News].
+	Drive  bool       `json:"drive,omitempty"`
+	Direct *Directive `json:"direct,omitempty"`
 	// View makes the connection carry frames after the reply.
 	View *events.Viewer `json:"view,omitempty"`
 }
@@ -137,8 +147,9 @@ type Reply struct {
 	// Offset is how far the output had come when a view began.
 	Offset int64 `json:"offset"`
 	// Held says why a message or an interrupt was not passed on. Confirms says that the harness reports what it takes in.
-	Held     string `json:"held,omitempty"`
-	Confirms bool   `json:"confirms,omitempty"`
+	Held     string  `json:"held,omitempty"`
+	Confirms bool    `json:"confirms,omitempty"`
+	Outcome  Outcome `json:"outcome,omitzero"`
 }
 
 // Report is a line from a holder to those who follow it.

@@ -51,6 +51,9 @@ func (h *holder) serve(c *Conn) {
 	if r.Bridge {
 		h.serveBridge(c)
 		return
+	} else if r.Drive {
+		h.serveDriver(c)
+		return
 	}
 	h.serving.Add(1)
 	defer h.serving.Add(-1)
@@ -59,6 +62,7 @@ func (h *holder) serve(c *Conn) {
 	h.mu.Unlock()
 	var refusal *events.Error
 	var held string
+	var outcome Outcome
 	switch {
 	case r.Execution != "" && r.Execution != execution:
 		refusal = events.Errorf(events.CodeSessionGone, "that execution has ended, and another has taken its place").WithRemedy("select the instance by its name")
@@ -72,6 +76,8 @@ func (h *holder) serve(c *Conn) {
 		held, refusal = h.deliver(*r.Deliver)
 	case r.Interrupt != "":
 		held, refusal = h.interrupt(r.Interrupt)
+	case r.Direct != nil:
+		outcome, refusal = h.direct(*r.Direct)
 	case r.Hook != nil:
 		h.hook(r.Hook)
 	case r.View != nil:
@@ -80,7 +86,7 @@ func (h *holder) serve(c *Conn) {
 	}
 	h.mu.Lock()
 	reply := h.reply(refusal)
-	reply.Held, reply.Confirms = held, h.agent.tracker.Heard()
+	reply.Held, reply.Confirms, reply.Outcome = held, h.agent.tracker.Heard(), outcome
 	h.mu.Unlock()
 	_ = c.send(reply) // The caller may have given up.
 }
