@@ -125,11 +125,9 @@ func (s *spawn) carryOut(ctx context.Context) (events.SpawnResult, error) {
 // recoverSpawn adopts a spawn that launched, and undoes one that did not.
 func (l *lifecycle) recoverSpawn(call *service.Call, req events.SpawnRequest, state json.RawMessage) (func(context.Context) (events.SpawnResult, error), error) {
 	s := l.newSpawn(call, req)
-	if err := json.Unmarshal(state, s); err != nil {
+	if err := s.resume(spawning, state); err != nil {
 		return nil, err
 	}
-	l.registry.reclaim(call, spawning, s.Rec)
-	call.About(s.Rec.ref())
 	return func(ctx context.Context) (events.SpawnResult, error) {
 		if rec, _ := l.registry.get(s.Rec.Home); l.registry.has(s.Rec.Home) && rec.Quarantine == nil {
 			s.Rec.Baseline, s.Rec.Tree = rec.Baseline, rec.Tree

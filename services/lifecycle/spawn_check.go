@@ -211,7 +211,7 @@ func (s *spawn) checkWorktree(ctx context.Context) (err error) {
 	if s.start, err = worktree.Inspect(ctx, s.git, s.from, s.req.Base); err != nil {
 		return err
 	}
-	s.draft.Base = &s.start.Base
+	s.draft.Base = new(s.start.Base) // A pointer into the spawn would keep all of it, with its environment.
 	if s.req.Branch != "" {
 		return s.start.CheckBranch(ctx, s.git, s.from, s.req.Branch)
 	} else if slices.Contains(s.start.Branches, layout.Agents) {

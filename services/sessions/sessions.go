@@ -70,6 +70,7 @@ func Register(ctx context.Context, s *service.Service) error {
 	service.Answer(s, events.ListMessages, ss.messages)
 	service.Handle(s, events.Upload, service.Handler[events.UploadRequest, events.UploadResult]{Run: ss.upload, Recover: ss.recoverUpload})
 	ss.registerStructured()
+	ss.registerHarnesses()
 	s.KeepAwake = ss.inUse
 	return ss.adopt(context.WithoutCancel(ctx))
 }
