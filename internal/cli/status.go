@@ -57,7 +57,9 @@ func (a *app) statusCommand() *cobra.Command {
 // showStatus writes once, after prefix, so that a terminal does not flicker.
 func (a *app) showStatus(raw json.RawMessage, prefix string) error {
 	frame := bytes.NewBufferString(prefix)
-	if a.json {
+	if a.json && a.server != "" {
+		return a.serverStatus(raw)
+	} else if a.json {
 		frame.Write(append(raw, '\n'))
 	} else {
 		var roster events.RosterResult

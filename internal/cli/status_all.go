@@ -28,23 +28,40 @@ type machineStatus struct {
 	Error     *events.Error       `json:"error,omitempty"`
 	Roots     []events.RootRoster `json:"roots"`
 
-	connect func(context.Context) (*client.Client, error)
+	overview func(context.Context) (events.OverviewResult, error)
 }
 
-// machines lists this one first. With --host it lists only that.
+// machines lists this one, the hub's hosts, and the servers. With --host it lists only that.
 func (a *app) machines(ctx context.Context, c *client.Client) ([]machineStatus, error) {
-	reach := func(c *client.Client) func(context.Context) (*client.Client, error) {
-		return func(context.Context) (*client.Client, error) { return c, nil }
+	reach := func(c *client.Client) func(context.Context) (events.OverviewResult, error) {
+		return func(ctx context.Context) (events.OverviewResult, error) {
+			return client.Ask(ctx, c, events.Overview, events.None{})
+		}
 	}
 	if a.host != "" {
-		return []machineStatus{{Name: a.host, Kind: "host", connect: reach(c)}}, nil
+		return []machineStatus{{Name: a.host, Kind: "host", overview: reach(c)}}, nil
 	}
 	fleet, err := c.Hosts(ctx)
-	all := []machineStatus{{Name: cmp.Or(fleet.Name, "this machine"), Kind: "local", connect: reach(c)}}
+	all := []machineStatus{{Name: cmp.Or(fleet.Name, "this machine"), Kind: "local", overview: reach(c)}}
 	for _, host := range fleet.Hosts {
 		if !host.Self && !host.Left && (host.Online || !host.LastSeen.IsZero()) {
-			all = append(all, machineStatus{Name: host.Name, Kind: "host", LastSeen: host.LastSeen, connect: reach(c.On(host.Name))})
+			all = append(all, machineStatus{Name: host.Name, Kind: "host", LastSeen: host.LastSeen, overview: reach(c.On(host.Name))})
 		}
+	}
+	registry, serversErr := a.servers()
+	if err = cmp.Or(err, serversErr); err != nil {
+		return nil, err
+	}
+	registered, err := registry.List()
+	for _, server := range registered {
+		all = append(all, machineStatus{Name: server.ID, Kind: "server", overview: func(ctx context.Context) (events.OverviewResult, error) {
+			conn, err := registry.Connect(ctx, server.Target, nil)
+			if err != nil {
+				return events.OverviewResult{}, err
+			}
+			defer conn.Close()
+			return reach(conn.Client)(ctx)
+		}})
 	}
 	return all, err
 }
@@ -55,11 +72,7 @@ func (m *machineStatus) read(ctx context.Context) {
 		ctx, cancel = context.WithTimeout(ctx, answerLimit)
 		defer cancel()
 	}
-	var overview events.OverviewResult
-	c, err := m.connect(ctx)
-	if err == nil {
-		overview, err = client.Ask(ctx, c, events.Overview, events.None{})
-	}
+	overview, err := m.overview(ctx)
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		err = events.Errorf(events.CodeHostOffline, "%s gave no answer within %s", m.Name, answerLimit)
 	}
@@ -105,7 +118,7 @@ func printMachine(p printer, m machineStatus) {
 		title = strong(m.Name)
 	}
 	switch {
-	case !m.Reachable && !m.LastSeen.IsZero():
+	case !m.Reachable && !m.LastSeen.IsZero() && m.Error.Code == events.CodeHostOffline:
 		p.line("%s  %s, last seen %s ago", title, bad("unreachable"), age(m.LastSeen))
 	case !m.Reachable:
 		p.line("%s  %s: %s", title, bad("unreachable"), plain(m.Error.Message))
@@ -146,6 +159,9 @@ func (a *app) showMachines(ctx context.Context, c *client.Client, p printer) err
 		return err
 	}
 	first := true
+	if fleet, _ := c.Hosts(ctx); a.host == "" && fleet.Problem != nil && !a.json {
+		p.line("%s %s\n", warn("warning:"), fleet.Problem.Explain())
+	}
 	survey(ctx, all, func(m machineStatus) {
 		if a.json || a.host != "" && m.Error != nil {
 			return
