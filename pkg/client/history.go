@@ -54,9 +54,16 @@ func (f Filter) each(visit func(events.Message) error) func([]byte, uint64) erro
 // Events calls visit with each event that the filter takes, oldest first.
 // While following, it misses none across a restart of the daemon.
 func (c *Client) Events(ctx context.Context, f Filter, visit func(events.Message) error) error {
-	r := reading{stream: events.EventStream, subjects: []string{c.host.Events("", "", "")}, after: f.After, since: f.Since, newest: f.Newest, follow: f.Follow}
-	if f.Instance != "" {
-		r.subjects = slices.Compact([]string{c.host.Events("", f.Instance, ""), c.host.Events("", "_", "")})
+	r := reading{stream: events.EventStream, after: f.After, since: f.Since, newest: f.Newest, follow: f.Follow}
+	instances := []string{f.Instance}
+	if f.Instance != "" && f.Instance != "_" {
+		instances = append(instances, "_")
+	}
+	for _, instance := range instances {
+		subject := c.host.Events("", instance, f.Type)
+		if r.subjects = append(r.subjects, subject); f.Type != "" {
+			r.subjects = append(r.subjects, subject+".>")
+		}
 	}
 	return c.read(ctx, r, f.each(visit))
 }
