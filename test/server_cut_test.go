@@ -4,9 +4,13 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"oats.example/oats/pkg/events"
 )
@@ -81,8 +85,12 @@ func TestViewersAndFollowersOutliveACutAndADaemon(t *testing.T) {
 			return strings.Contains(viewer.text(), word+">") || viewer.over()
 		})
 	}
-	p.server.oats("retire", name)
+	viewer.press(detachKey)
 	p.ends(viewer, 0, name)
+	p.sshd.Cut(true)
+	p.until("the follower says that it is cut off", func() bool { return strings.Contains(follower.text(), "until box is back") })
+	p.server.oats("retire", name)
+	p.sshd.Cut(false)
 	p.until("the follower has seen the end", func() bool { return strings.Contains(follower.text(), "retired") })
 	if text := follower.text(); strings.Count(text, "spawned") != 1 {
 		t.Errorf("the follower has shown:\n%s", text)
@@ -112,4 +120,32 @@ func TestAnUploadOutlivesACutConnection(t *testing.T) {
 	if p.read(spawned.Home, ".oats-attachments", "big") != string(content) || p.read(spawned.Home, ".oats-attachments", "big-2") != "" {
 		t.Error("the file did not arrive once and whole")
 	}
+}
+
+func TestOnlyTheServersLoginOffersAnEnvironmentAndOutlastsTheCaller(t *testing.T) {
+	p := newPair(t)
+	c := p.server.client()
+	commands, err := c.Conn().SubscribeSync(c.Host().Command(events.Lifecycle, events.Spawn.Name))
+	p.check(errors.Join(err, c.Conn().Flush()))
+	cmd, _, release := p.heldSpawn()
+	raw, err := commands.NextMsg(patience)
+	p.check(err)
+	command, err := events.Decode(raw.Data)
+	p.check(err)
+	offered := func(by string) string {
+		reply, err := c.Conn().Request(c.Host().Caller(events.Extension(command, by), events.CallerEnv), nil, time.Second)
+		if err != nil {
+			return err.Error()
+		}
+		return string(reply.Data)
+	}
+	p.until("the caller has answered that it offers nothing", func() bool { return offered(events.ExtCaller) == "null" })
+	p.check(cmd.Process.Kill())
+	_ = cmd.Wait()
+	p.sshd.Cut(true)
+	p.until("the caller is gone", func() bool { return offered(events.ExtCaller) == nats.ErrNoResponders.Error() })
+	p.until("the login has answered", func() bool { return strings.Contains(offered(events.ExtLender), "of-the-login") })
+	release()
+	p.until("the login has ended", func() bool { return offered(events.ExtLender) == nats.ErrNoResponders.Error() })
+	p.spawnedOnce()
 }

@@ -37,6 +37,8 @@ func TestARouteOutlastsItsRegistration(t *testing.T) {
 
 	p.contains(p.oats("server", "remove", "box", "--json"), `"remoteInstancesStillTracked":["dev-one","dev-two"]`)
 	p.refusal(events.CodeServerUnknown, onBox("status")...)
+	p.remote("session", "stop", "dev-one")
+	p.remote("resume", "dev-one")
 	// The printed line attaches with the server's own oats.
 	cmd := p.Command(p.repo, "sh", "-c", p.remote("session", "attach", "--instance", "dev-one", "--print"))
 	cmd.Env = p.Env.With(map[string]string{"TERM": "xterm-256color"})

@@ -67,6 +67,7 @@ func Run(ctx context.Context, p Process) int {
 	} else {
 		err = root.ExecuteContext(ctx)
 	}
+	err = a.reportQueued(err)
 	if status, passedOn := errors.AsType[exitStatus](err); passedOn || err == nil {
 		return int(status)
 	} else if errors.Is(err, events.CodeUnknownInstance) && a.routed.route != nil {

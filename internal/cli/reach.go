@@ -38,11 +38,12 @@ func reaches() map[reach]string {
 			instance waiting, instance working, instance idle, instance error,
 			init, create, doctor, trust, inspect, soul set, use, type add, type list, inject eject, install, list, update, remove, operation run, emit,
 			schedule *, trigger add, trigger update, trigger list, trigger show, trigger enable, trigger disable, trigger remove, trigger history, trigger test,
-			events, receipts, replay, ui`,
+			events, receipts, replay, ui, host list`,
 		inWorkspace: `capture, recall, trigger secret`,
 		onMachine:   `version, root, getting-started, daemon status, daemon stop, bus url`,
-		onlyHere:    `completion *, daemon run, instance hook, server add, server list, server check, server remove, server forget, server serve, mcp`,
-		ownWay:      `help, __complete, server roster`,
+		onlyHere: `completion *, daemon run, instance hook, server add, server list, server check, server remove, server forget, server serve, mcp,
+			hub *, host join, host leave`,
+		ownWay: `help, __complete, server roster`,
 	}
 }
 

@@ -73,6 +73,13 @@ func (a *app) connectServer(ctx context.Context) (*client.Client, error) {
 	}
 	a.routed.conn = conn
 	a.warnings(conn.Warnings)
+	conn.OnOutage(func(err error) {
+		if err != nil {
+			a.warnings([]string{fmt.Sprintf("nothing new is shown until %s is back: %v", a.server, err)})
+		} else {
+			a.err.line("%s is back.", a.server)
+		}
+	})
 	return conn.Client, nil
 }
 
@@ -87,7 +94,9 @@ func (a *app) follow(instance string, home *string) error {
 		return err
 	}
 	route, found, err := registry.FindRoute(a.server, instance, *home, a.requestID)
-	if found {
+	if earlier := a.routed.route; found && earlier != nil && earlier.Remote.Host != route.Remote.Host {
+		return events.Errorf(events.CodeBadArgs, "%s and %s are on different machines", earlier.Instance, route.Instance).WithRemedy("name one at a time")
+	} else if found {
 		a.routed.route, a.routed.target, *home = &route, &route.Target, cmp.Or(*home, route.Home)
 	}
 	return err

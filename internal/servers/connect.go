@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"oats.example/oats/internal/version"
@@ -47,19 +48,30 @@ type Conn struct {
 	Probe  version.Probe
 	// Warnings are the server's, about its own set-up.
 	Warnings []string
+
+	onOutage atomic.Pointer[func(error)]
 }
+
+// OnOutage has report called, from another goroutine, when a connection that no
+// call waits for cannot be made again; and with nil once it is back.
+func (c *Conn) OnOutage(report func(error)) { c.onOutage.Store(&report) }
 
 // Connect reaches a server's daemon, and starts it if need be. Needs may be nil.
 // The connection outlives ctx.
-func (r *Registry) Connect(ctx context.Context, t Target, needs *Needs) (conn *Conn, err error) {
-	conn = &Conn{Target: t}
+func (r *Registry) Connect(ctx context.Context, t Target, needs *Needs) (_ *Conn, err error) {
+	conn := &Conn{Target: t}
 	var first sync.Once
+	var away bool
 	conn.Client, err = client.Through(ctx, func(ctx context.Context, lender string, wanted bool) (net.Conn, string, error) {
 		args := []string{"--lender", lender}
 		if !wanted {
 			args = append(args, "--if-running")
 		}
 		l, g, err := r.greet(ctx, t, needs, args...)
+		if report := conn.onOutage.Load(); report != nil && (away && err == nil || !away && err != nil && !wanted) {
+			away = err != nil
+			(*report)(err)
+		}
 		if err != nil {
 			return nil, "", err
 		}

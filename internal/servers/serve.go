@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
 	"os/signal"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -32,6 +34,9 @@ const (
 	greetingMark = "oats-server/1 "
 	lengthDigits = 8
 )
+
+// lendLimit is how long the environment stays on offer for the commands of a caller that has gone.
+const lendLimit = 10 * time.Minute
 
 type greeting struct {
 	Probe version.Probe `json:"probe"`
@@ -96,9 +101,10 @@ func (f FarEnd) carry(ctx context.Context, dir statedir.Dir) error {
 	}
 	defer c.Close()
 	access, err := stored.Load[statedir.Access](dir.Access())
-	if err == nil {
-		err = c.Lend(f.Lender, func() []string { env, _ := f.environment(dir); return env })
+	if err != nil {
+		return fail(err)
 	}
+	loan, err := c.Lend(f.Lender, func() []string { env, _ := f.environment(dir); return env })
 	if err != nil {
 		return fail(err)
 	}
@@ -107,6 +113,7 @@ func (f FarEnd) carry(ctx context.Context, dir statedir.Dir) error {
 		return fail(err)
 	}
 	defer bus.Close()
+	defer context.AfterFunc(ctx, func() { _ = bus.Close() })()
 	g := greeting{Password: access.Passwords[statedir.Local]}
 	if _, err := f.environment(dir); err != nil {
 		g.Warnings = []string{"the server's variables are left out: " + err.Error()}
@@ -114,35 +121,26 @@ func (f FarEnd) carry(ctx context.Context, dir statedir.Dir) error {
 	if err := f.greet(g); err != nil {
 		return err
 	}
-	callerLeft := make(chan bool, 2)
-	go func() {
-		_, err := io.Copy(bus, f.Stdin)
-		callerLeft <- err == nil
-	}()
-	go func() {
-		_, err := io.Copy(f.Stdout, bus)
-		callerLeft <- errors.Is(err, syscall.EPIPE)
-	}()
-	select {
-	case <-ctx.Done():
-	case left := <-callerLeft:
-		if _ = bus.Close(); left {
-			linger(ctx, c)
-		}
+	if callerLeft := f.splice(bus); callerLeft {
+		ctx, cancel := context.WithTimeout(ctx, lendLimit)
+		defer cancel()
+		loan.Outlast(ctx)
 	}
 	return nil
 }
 
-// linger keeps the environment on offer for a command whose caller was cut off before it began.
-func linger(ctx context.Context, c *client.Client) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
-	for {
-		time.Sleep(20 * time.Millisecond) // The last command may not be stored yet.
-		if queue, err := c.JetStream().Stream(ctx, events.CommandStream); err != nil || queue.CachedInfo().State.Msgs == 0 {
-			return
-		}
+// splice copies both ways. It returns when the daemon has hung up, having read all that was sent.
+func (f FarEnd) splice(bus *net.UnixConn) (callerLeft bool) {
+	var left atomic.Bool
+	go func() {
+		_, err := io.Copy(bus, f.Stdin)
+		left.Store(err == nil)
+		_ = bus.CloseWrite()
+	}()
+	if _, err := io.Copy(f.Stdout, bus); errors.Is(err, syscall.EPIPE) {
+		_, _ = io.Copy(io.Discard, bus)
 	}
+	return left.Load()
 }
 
 func (f FarEnd) run(ctx context.Context, dir statedir.Dir) (int, error) {

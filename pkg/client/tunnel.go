@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"net"
 	"sync/atomic"
@@ -23,8 +22,8 @@ type Tunnel func(ctx context.Context, lender string, wanted bool) (conn net.Conn
 const (
 	// reopenLimit is how long a call waits for a tunnel that cannot be opened again.
 	reopenLimit = 5 * time.Second
-	// storeLimit gives a large command time on a slow link. A dead link is for the tunnel to notice.
-	storeLimit = 5 * time.Minute
+	// storeLimit gives a large command time on a slow link, and the tunnel time to notice a dead one.
+	storeLimit = 45 * time.Second
 )
 
 // Through connects by a tunnel, and opens another whenever that is lost. Such a
@@ -99,16 +98,4 @@ func (d *tunnelDialer) reopen() {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}
-}
-
-// Lend offers an environment to the requests of the client at the other end of a [Tunnel].
-func (c *Client) Lend(lender string, env func() []string) error {
-	_, err := c.conn.Subscribe(c.host.Caller(lender, events.CallerEnv), func(m *nats.Msg) {
-		values, _ := json.Marshal(env()) // Strings always encode.
-		_ = m.Respond(values)            // The handler does without it, or asks again.
-	})
-	if err != nil {
-		return err
-	}
-	return c.conn.Flush()
 }

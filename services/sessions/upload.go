@@ -101,9 +101,9 @@ func (ss *sessions) receive(ctx context.Context, req events.UploadRequest, dir *
 		return err
 	}
 	defer f.Close()
-	sum := sha256.New()
+	sum, patience := sha256.New(), 4*time.Second
 	for offset := int64(0); offset < req.Bytes; offset += events.UploadChunk {
-		chunk, err := ss.chunk(ctx, req.SHA256, offset)
+		chunk, err := ss.chunk(ctx, req.SHA256, offset, &patience)
 		if err != nil {
 			return err
 		} else if int64(len(chunk)) != min(events.UploadChunk, req.Bytes-offset) {
@@ -120,15 +120,15 @@ func (ss *sessions) receive(ctx context.Context, req events.UploadRequest, dir *
 
 // chunk gives a sender a moment to reconnect. A request that was lost with its
 // connection is made again, each time with more patience, for the sake of slow links.
-func (ss *sessions) chunk(ctx context.Context, digest string, offset int64) ([]byte, error) {
-	for heard, patience := time.Now(), 4*time.Second; ; time.Sleep(10 * time.Millisecond) {
-		try, cancel := context.WithTimeout(ctx, patience)
+func (ss *sessions) chunk(ctx context.Context, digest string, offset int64, patience *time.Duration) ([]byte, error) {
+	for heard := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		try, cancel := context.WithTimeout(ctx, *patience)
 		reply, err := ss.Client.Conn().RequestWithContext(try, ss.Client.Host().UploadSource(digest), strconv.AppendInt(nil, offset, 10))
 		switch cancel(); {
 		case err == nil:
 			return reply.Data, nil
-		case errors.Is(err, context.DeadlineExceeded) && patience < time.Minute:
-			heard, patience = time.Now(), 4*patience
+		case errors.Is(err, context.DeadlineExceeded) && *patience < time.Minute:
+			heard, *patience = time.Now(), 4**patience
 		case !errors.Is(err, nats.ErrNoResponders) || time.Since(heard) > 5*time.Second:
 			return nil, errors.New("its sender is gone")
 		}
