@@ -32,11 +32,15 @@ func (a *app) resumeCommand() *cobra.Command {
 		if *all == (len(args) > 0) {
 			return usageError(cmd, "name the instances, or give --all")
 		}
-		place, err := a.place()
 		list := []resumed{}
 		for _, name := range args {
-			list = append(list, resumed{Instance: name})
+			r := resumed{Instance: name}
+			if err := a.follow(name, &r.Home); err != nil {
+				return err
+			}
+			list = append(list, r)
 		}
+		place, err := a.place()
 		if err == nil && *all {
 			list, err = a.stopped(cmd.Context(), place)
 		}
@@ -86,7 +90,9 @@ func (a *app) resume(ctx context.Context, place events.Place, list []resumed) er
 		})
 	}
 	failure, result := starts.Wait(), map[string][]resumed{"sessions": list}
-	if !a.json {
+	if errors.Is(failure, events.CodeSSH) {
+		return a.cutOff("resume", id, failure)
+	} else if !a.json {
 		a.printResumed(list)
 	} else if failure == nil {
 		return a.envelope(result)
