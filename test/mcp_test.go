@@ -9,6 +9,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
 
@@ -158,6 +159,18 @@ func TestMCPSpawnsNoChildThatMayDoMore(t *testing.T) {
 		t.Errorf("a free agent got %+v", child)
 	}
 	use[any](free, "spawn", `{"soul": "unasking", "task": "x"}`)
+	w.write("repo/oats-config.yaml", "runtimes: {claude: {prefix: [/usr/bin/env]}}\n")
+	w.oats("trust", "--all")
+	free.refused("spawn", `{"soul": "unasking", "task": "x"}`, "outside your command prefix")
+
+	w.write("repo/agents/unasking/soul/soul.yaml", "runtime: pi\npermission: full\ndisallowed-tools: edit\n")
+	w.oats("trust", "--all")
+	limited := w.toolsOf(w.spawn("--no-launch", "--runtime", "pi", "--mode", "rpc", "--permission", "write", "--disallowed-tools", "bash").Home)
+	req, err := client.Ask(t.Context(), w.client(), events.ConfineSpawn, events.ChildRequest{Home: use[events.Kin](limited, "status", `{}`).Instances[0].Home, Soul: "unasking"})
+	if w.check(err); req.Mode != events.ModeRPC || req.Permission != events.PermissionWrite || !slices.Equal(req.DisallowedTools, []string{"bash", "edit"}) {
+		t.Errorf("a limited agent gets %+v", req)
+	}
+	limited.refused("spawn", `{"soul": "dev", "task": "x"}`, "E_OUT_OF_SCOPE")
 }
 
 func TestMCPRunsTheDeclaredOperations(t *testing.T) {

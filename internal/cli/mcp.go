@@ -27,8 +27,6 @@ func (a *app) mcpCommands() []*cobra.Command {
 		switch {
 		case err != nil:
 			return err
-		case a.remote():
-			return usageError(cmd, "mcp serves an instance of this machine")
 		case home != "" && t.Home != "" && files.Canonical(t.Home) != files.Canonical(home):
 			return events.Errorf(events.CodeOutOfScope, "this runs in %s, and cannot act as another instance", home).WithRemedy("leave out --home")
 		case home == "":

@@ -113,8 +113,9 @@ type HarnessRef struct {
 // ResolvedRuntime is a runtime as a spawn would get it. With a Problem, such as a lack of approval, it must not be run.
 type ResolvedRuntime struct {
 	Runtime
-	InheritEnv []string `json:"inheritEnv,omitempty"`
-	Problem    *Error   `json:"problem,omitempty"`
+	InheritEnv []string      `json:"inheritEnv,omitempty"`
+	Options    LaunchOptions `json:"options"`
+	Problem    *Error        `json:"problem,omitempty"`
 }
 
 // SettingsRequest asks for a harness's settings, or for those of one of its plugins.

@@ -4,7 +4,7 @@ package events
 func KernelTypes() []string {
 	types := []string{
 		TypeSpawned, TypeCommitted, TypeLanded, TypeRetired, TypeSessionState, TypeSessionControl, TypeSessionExited, TypeCompacted, TypeTurnEnded,
-		TypeOperationFinished, TypeSoulCreated, TypeCommandFailed, TypeHarnessConfigured,
+		TypeOperationFinished, TypeSoulCreated, TypeCommandFailed, TypeHarnessConfigured, TypeUndelivered,
 	}
 	for _, status := range []MessageStatus{MessageQueued, MessageHeld, MessageSubmitted, MessageTaken, MessageUnconfirmed, MessageDropped} {
 		types = append(types, AgentMessage{Status: status}.Type())

@@ -80,11 +80,19 @@ func (l *lifecycle) confine(ctx context.Context, _ *service.Call, req events.Chi
 	if err := checkRequest(spawn); err != nil {
 		return spawn, err
 	}
+	runtimes, err := client.Ask(ctx, l.Client, events.ResolveRuntimes, events.HarnessRef{Place: events.Place{Dir: parent.Repo}, Runtime: parent.Runtime})
+	if err != nil {
+		return spawn, err
+	}
+	own := reach{parent.Runtime, parent.Work, parent.Yolo, runtimes[0].Options.Prefix, parent.Policy}
+	if own.limited() {
+		spawn.Mode = events.ModeRPC // A soul's permission mode shows only in that.
+	}
 	plan, err := client.Ask(ctx, l.Client, events.PlanSpawn, spawn)
 	if err != nil {
 		return spawn, err
 	}
-	child, err := reach{runtime: plan.Runtime.Name, work: plan.Work, yolo: plan.Yolo}.within(reach{runtime: parent.Runtime, work: parent.Work, yolo: parent.Yolo})
+	child, err := reach{plan.Runtime.Name, plan.Work, plan.Yolo, plan.Options.Prefix, plan.Options.Policy}.within(own)
 	spawn.Runtime, spawn.Work, spawn.Yolo, spawn.Policy = child.runtime, child.work, child.yolo, child.Policy
 	return spawn, err
 }

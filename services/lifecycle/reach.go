@@ -10,6 +10,8 @@ import (
 type reach struct {
 	runtime, work string
 	yolo          *bool
+	// prefix may be a sandbox.
+	prefix []string
 	events.Policy
 }
 
@@ -27,6 +29,9 @@ func (r reach) free() bool {
 
 // within narrows a child's reach to its parent's, or refuses one that cannot be narrowed.
 func (r reach) within(parent reach) (reach, error) {
+	if len(parent.prefix) > 0 && !slices.Equal(r.prefix, parent.prefix) {
+		return r, events.Errorf(events.CodeOutOfScope, "that soul would run outside your command prefix").WithRemedy("choose one that runs as you do, or ask a person to spawn it")
+	}
 	// These are in order of how much of the user's own files the agent works in.
 	shared := []string{events.WorkCheckout, events.WorkWorkspace}
 	if r.work == events.WorkAttached || slices.Index(shared, r.work) > slices.Index(shared, parent.work) {

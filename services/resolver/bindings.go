@@ -15,7 +15,7 @@ import (
 )
 
 // kernelTopics begin the types that only OATS publishes.
-const kernelTopics = "instance session message soul operation schedule trigger harness receipt command query answer error daemon"
+const kernelTopics = "instance session message soul operation schedule trigger harness host receipt command query answer error daemon"
 
 // boundTypes reads the approvals, which know every binding that may run without a look at any workspace.
 func (r *resolver) boundTypes(context.Context, *service.Call, events.None) (map[string]time.Time, error) {

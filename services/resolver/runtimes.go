@@ -7,6 +7,7 @@ import (
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/resolver/root"
+	"oats.example/oats/services/resolver/soul"
 )
 
 // resolveRuntimes gives those of a place, or the one that is named, as a spawn there would get them.
@@ -28,12 +29,13 @@ func (r *resolver) resolveRuntimes(ctx context.Context, _ *service.Call, ref eve
 		names = []string{ref.Runtime}
 	}
 	for _, name := range names {
-		runtime, err := sc.runtime(name)
-		if errors.Is(err, events.CodeBadArgs) {
+		p := events.Plan{InheritEnv: sc.inheritEnv()}
+		if p.Runtime, err = sc.runtime(name); errors.Is(err, events.CodeBadArgs) {
 			return nil, err
+		} else if p.Runtime.Name = name; err == nil {
+			err = sc.launchOptions(&p, soul.Soul{}, events.SpawnRequest{})
 		}
-		runtime.Name = name
-		all = append(all, events.ResolvedRuntime{Runtime: runtime, InheritEnv: sc.inheritEnv(), Problem: events.Classify(err, events.CodeConfigBroken)})
+		all = append(all, events.ResolvedRuntime{Runtime: p.Runtime, InheritEnv: p.InheritEnv, Options: p.Options, Problem: events.Classify(err, events.CodeConfigBroken)})
 	}
 	return all, nil
 }

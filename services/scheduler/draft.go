@@ -143,7 +143,11 @@ func (d *draft) rehearse(ctx context.Context) error {
 	case a.Home != "":
 		if _, err := d.locate(ctx, d.scope.Dir, events.Ref{Home: a.Home}); err != nil {
 			return inField("home", err)
+		} else if a.Kind == events.JobOperation {
+			d.tryOperation(ctx, unattended)
 		}
+	case a.Kind == events.JobCommand:
+		d.tryCommand(ctx, unattended)
 	case a.Kind == events.JobSpawn:
 		plan, err := client.Ask(ctx, d.Client, events.PlanSpawn, spawnRequest(d.scope.Dir, a), client.WithEnv(unattended))
 		if errors.Is(err, events.CodeUnknownAgent) || errors.Is(err, events.CodeAmbiguousSoul) || errors.Is(err, events.CodeNoDeployment) {

@@ -38,6 +38,7 @@ func (h *harnesses) locate(ctx context.Context, call *service.Call, r events.Res
 	info, adapter := events.HarnessInfo{Name: r.Name, Models: []string{}}, harness.For(r.Name)
 	caller, err := call.Env(ctx, "")
 	env, _ := caller.ForAgent(slices.Concat(adapter.Providers, r.InheritEnv)...)
+	env = env.With(r.Options.Env)
 	argv := program(r.Runtime)
 	path, found := env.LookPath(argv[0])
 	if info.Path, info.Remedy = path, "correct its command in oats-config.yaml"; adapter.Install != "" {
@@ -54,6 +55,10 @@ func (h *harnesses) locate(ctx context.Context, call *service.Call, r events.Res
 			if file := files.From(dir, argv[0]); strings.HasPrefix(dir, "/") && files.IsFile(file) {
 				info.Status, info.Path, info.Reason, info.Remedy = events.HarnessUnrunnable, file, file+" is not executable", "run `chmod +x` on it"
 			}
+		}
+	default:
+		if argv, err = command(events.LaunchSpec{Runtime: r.Runtime, Options: r.Options}, adapter, env); err != nil {
+			info.Status, info.Reason, info.Remedy = events.HarnessUnrunnable, err.Error(), events.Classify(err, "").Remedy
 		}
 	}
 	return info, probe.Program{Argv: argv, Env: env}

@@ -6,10 +6,12 @@ import (
 	"slices"
 	"time"
 
+	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/internal/transcripts"
+	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/sessions/holder"
 )
@@ -27,7 +29,7 @@ func (ss *sessions) conversations(ctx context.Context, call *service.Call, req e
 		return res, err
 	}
 	owners, canonical := ss.conversing(), map[string]string{}
-	for _, c := range transcripts.List(transcripts.Stores(env), time.Time{}) {
+	for _, c := range transcripts.List(ss.stores(ctx, env, req.Dir), time.Time{}) {
 		if canonical[c.Dir] == "" {
 			canonical[c.Dir] = files.Canonical(c.Dir)
 		}
@@ -43,6 +45,20 @@ func (ss *sessions) conversations(ctx context.Context, call *service.Call, req e
 		res.Conversations = append(res.Conversations, c)
 	}
 	return res, nil
+}
+
+// stores adds to the harnesses' usual folders those that the config of dir gives them.
+func (ss *sessions) stores(ctx context.Context, env environ.Env, dir string) []transcripts.Store {
+	stores := transcripts.Stores(env)
+	runtimes, _ := client.Ask(ctx, ss.Client, events.ResolveRuntimes, events.HarnessRef{Place: events.Place{Dir: dir}}) // A folder that is gone has no config.
+	for _, r := range runtimes {
+		for _, store := range append(transcripts.Stores(env.With(r.Options.Env)), transcripts.Flat("", r.Options.SessionDir)) {
+			if store.Dir != "" && !slices.Contains(stores, store) {
+				stores = append(stores, store)
+			}
+		}
+	}
+	return stores
 }
 
 // conversing returns the record of each session by the id of its conversation.
