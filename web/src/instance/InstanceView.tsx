@@ -1,0 +1,146 @@
+import { Archive, GitBranch, GitMerge, Hand, type LucideIcon, Play, Send, Square } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import { EventList } from "../activity/EventList";
+import { ask, queries } from "../bus/calls";
+import { ModeRPC } from "../bus/contract";
+import { useQuery } from "../bus/useQuery";
+import { Button } from "../parts/basics";
+import { Note, Problem } from "../parts/Problem";
+import { Tabs } from "../parts/Tabs";
+import { count, harmless, joined } from "../parts/text";
+import { drafts, promptOf } from "../state/drafts";
+import type { Instance } from "../state/roster";
+import { workspaceName } from "../state/workspaces";
+import { StateBadge } from "../team/State";
+import { screens } from "../terminal/screens";
+import { TerminalView } from "../terminal/TerminalView";
+import type { Draft } from "../terminal/upload";
+import { interrupt, land, resume, retire, send, stop } from "./actions";
+import { Changes } from "./Changes";
+import { Conversation } from "./Conversation";
+import { Files } from "./Files";
+import { Providers } from "./Providers";
+import { Snapshot, Task } from "./Snapshot";
+
+const sections = ["Conversation", "Terminal", "Task", "Changes", "Files", "Providers", "Snapshot", "Events"] as const;
+type Section = (typeof sections)[number];
+
+const sectionOf = drafts<Section | undefined>(undefined);
+/** Whether each instance's session is a structured one, once that is known. */
+const structuredOf = drafts<boolean | undefined>(undefined);
+
+/** Where the paths of dropped files go: the prompt box of a structured session, else the terminal. */
+export function draftOf({ key }: Instance): Draft {
+  if (structuredOf(key).value && sectionOf(key).value !== "Terminal") {
+    const prompt = promptOf(key);
+    return { ready: true, insert: (text) => Boolean((prompt.value = prompt.value.replace(/\S$/, "$& ") + text)) };
+  }
+  const screen = screens.get(key);
+  return { ready: screen?.status.value?.inControl === true, insert: (text) => screen?.insert(text) === true };
+}
+
+export function actionsOf(instance: Instance): Array<[verb: string, icon: LucideIcon, act: (instance: Instance) => unknown]> {
+  const all: ReturnType<typeof actionsOf> = [["Send", Send, send]];
+  if (instance.state === "working") all.unshift(["Interrupt", Hand, interrupt]);
+  if (instance.work === "worktree") all.push(["Land", GitMerge, land]);
+  return [
+    ...all,
+    instance.running ? ["Stop", Square, stop] : [instance.state === "not-launched" ? "Start" : "Resume", Play, resume],
+    ["Retire", Archive, retire],
+  ];
+}
+
+function Heading({ instance }: { instance: Instance }) {
+  const { host, workspace, soul, runtime, model, branch, queued } = instance;
+  return (
+    <div class="instance-heading">
+      <h2>{harmless(instance.name)}</h2>
+      <StateBadge of={instance} />
+      <div class="actions">
+        {actionsOf(instance).map(([verb, icon, act]) => (
+          <Button key={verb} icon={icon} label={verb} onClick={() => act(instance)}>
+            <span class="roomy">{verb}</span>
+          </Button>
+        ))}
+      </div>
+      <p class="muted">
+        {harmless(
+          joined(
+            `${soul} in ${workspaceName({ host, dir: workspace })}`,
+            runtime,
+            model,
+            queued ? `${count(queued, "message")} waiting` : "",
+          ),
+        )}
+        {branch && (
+          <>
+            <GitBranch size={12} />
+            {harmless(branch)}
+          </>
+        )}
+      </p>
+    </div>
+  );
+}
+
+function content(section: Section, instance: Instance, structured: boolean): ComponentChildren {
+  const scrolling = (view: ComponentChildren) => (
+    <div key={section} class="scroll" tabIndex={0}>
+      {view}
+    </div>
+  );
+  switch (section) {
+    case "Conversation":
+      return <Conversation instance={instance} />;
+    case "Terminal":
+      return <TerminalView instance={instance} observe={structured} />;
+    case "Task":
+      return scrolling(<Task instance={instance} />);
+    case "Changes":
+      return scrolling(<Changes instance={instance} />);
+    case "Files":
+      return scrolling(<Files instance={instance} />);
+    case "Providers":
+      return scrolling(<Providers host={instance.host} selector={{ home: instance.home }} instance={instance.name} />);
+    case "Snapshot":
+      return scrolling(<Snapshot instance={instance} />);
+    case "Events":
+      return scrolling(
+        <div class="card">
+          <EventList host={instance.host} instance={instance.name} limit={200} />
+        </div>,
+      );
+  }
+}
+
+export function InstanceView({ instance }: { instance: Instance }) {
+  const { key, host, home, pid, reason, problem, state } = instance;
+  const structured = structuredOf(key);
+  const mode = useQuery({
+    host,
+    subject: [home, pid],
+    load: async () => (structured.value = (await ask(host, queries.InspectSession, { home })).mode === ModeRPC),
+  });
+  const names = sections.slice(structured.value ? 0 : 1);
+  const section = sectionOf(key).value ?? (structured.value ? "Conversation" : "Terminal");
+  const chosen = {
+    get value() {
+      return section;
+    },
+    set value(name) {
+      sectionOf(key).value = name;
+    },
+  };
+  return (
+    <>
+      <Heading instance={instance} />
+      <Tabs label={`Views of ${instance.name}`} names={names} value={chosen} />
+      {problem && <Problem of={{ message: problem }} />}
+      {mode.failure && !problem && <Problem of={mode.failure} />}
+      <div class="section" role="tabpanel" aria-label={section}>
+        {(structured.value !== undefined || mode.failure) && content(section, instance, structured.value === true)}
+      </div>
+      {reason && state === "error" && <Note warn>{harmless(reason)}</Note>}
+    </>
+  );
+}

@@ -1,0 +1,96 @@
+import { ask, queries } from "../bus/calls";
+import type { Snapshot as Given } from "../bus/contract";
+import { configEdited, useQuery } from "../bus/useQuery";
+import { Badge, Card, Facts, Plain, When } from "../parts/basics";
+import { Markdown } from "../parts/Markdown";
+import { Loaded, Note } from "../parts/Problem";
+import { count, joined, typed } from "../parts/text";
+import type { Instance } from "../state/roster";
+
+export function Task({ instance: { host, home } }: { instance: Instance }) {
+  const task = useQuery({ host, subject: home, load: () => ask(host, queries.Browse, { home, path: "TASK.md" }) });
+  return (
+    <Loaded answer={task}>
+      {({ text = "" }) => (
+        <Card>
+          <Markdown text={text} />
+        </Card>
+      )}
+    </Loaded>
+  );
+}
+
+function Drift({ drift }: Pick<Given, "drift">) {
+  if (!drift?.length) return <Note>No drift: a spawn would give the same capabilities now.</Note>;
+  return (
+    <Card
+      title={
+        <>
+          Drift <Badge tone="warn">{count(drift.length, "difference")}</Badge>
+        </>
+      }
+      flush
+    >
+      <table>
+        <thead>
+          <tr>
+            <th>Capability</th>
+            <th>In</th>
+            <th>At its spawn</th>
+            <th>The config now</th>
+          </tr>
+        </thead>
+        <tbody>
+          {drift.map((one) => (
+            <tr key={one.id + one.field}>
+              <td>{one.id}</td>
+              <td>{one.field}</td>
+              <td>
+                <code>{typed(one.snapshot)}</code>
+              </td>
+              <td>
+                <code>{typed(one.config)}</code>
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Card>
+  );
+}
+
+/** What the instance was given at its spawn, and how the config has moved on. */
+export function Snapshot({ instance }: { instance: Instance }) {
+  const { host, home } = instance;
+  const inspection = useQuery({ host, subject: home, load: () => ask(host, queries.Inspect, { home }), when: configEdited });
+  return (
+    <Loaded answer={inspection}>
+      {({ snapshot }) =>
+        snapshot && (
+          <>
+            <Drift drift={snapshot.drift} />
+            <Card title="At its spawn">
+              <Facts
+                of={{
+                  Spawned: <When at={snapshot.createdAt} />,
+                  Soul: snapshot.agent,
+                  Parent: instance.parent,
+                  Runtime: joined(snapshot.runtime, snapshot.model),
+                  Permissions: snapshot.yolo && "Acts without asking",
+                  Work: joined(instance.work, instance.branch),
+                  Home: <code>{home}</code>,
+                  Capabilities: snapshot.capabilities?.map(({ id, layer }) => id + (layer ? ` (${layer})` : "")).join(", ") || "None",
+                }}
+              />
+            </Card>
+            {snapshot.instructions?.text && (
+              <Card title="Composed instructions">
+                <Plain text={snapshot.instructions.text} />
+              </Card>
+            )}
+          </>
+        )
+      }
+    </Loaded>
+  );
+}

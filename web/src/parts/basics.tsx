@@ -1,0 +1,142 @@
+import { signal } from "@preact/signals";
+import { type LucideIcon, Search as SearchIcon } from "lucide-preact";
+import type { ComponentChildren } from "preact";
+import type { Signal } from "@preact/signals";
+import { classes, harmless } from "./text";
+
+export type Tone = "neutral" | "good" | "busy" | "warn" | "bad";
+
+interface ButtonProps {
+  icon?: LucideIcon;
+  /** Names a button that shows only its icon, or more than its text says. */
+  label?: string;
+  kind?: "primary" | "danger" | "quiet";
+  disabled?: boolean;
+  submit?: boolean;
+  onClick?: () => unknown;
+  children?: ComponentChildren;
+}
+
+export function Button({ icon: Icon, label, kind, disabled, submit, onClick, children }: ButtonProps) {
+  return (
+    <button
+      type={submit ? "submit" : "button"}
+      class={classes("button", kind, !children && "icon")}
+      aria-label={label}
+      title={label}
+      disabled={disabled}
+      onClick={() => onClick?.()}
+    >
+      {Icon && <Icon size={15} />}
+      {children}
+    </button>
+  );
+}
+
+export function Badge({ tone = "neutral", children }: { tone?: Tone; children: ComponentChildren }) {
+  return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+export function Empty({
+  icon: Icon,
+  title,
+  children,
+  actions,
+}: {
+  icon: LucideIcon;
+  title: string;
+  children?: ComponentChildren;
+  actions?: ComponentChildren;
+}) {
+  return (
+    <div class="empty">
+      <span class="emblem">
+        <Icon size={22} />
+      </span>
+      <p class="title">{title}</p>
+      {children && <p>{children}</p>}
+      {actions && <div class="actions">{actions}</div>}
+    </div>
+  );
+}
+
+/** Labelled values, without the empty ones. */
+export function Facts({ of }: { of: Record<string, ComponentChildren> }) {
+  return (
+    <dl class="facts">
+      {Object.entries(of)
+        .filter(([, value]) => value)
+        .map(([label, value]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+    </dl>
+  );
+}
+
+export function Card({
+  title,
+  actions,
+  flush,
+  children,
+}: {
+  title?: ComponentChildren;
+  actions?: ComponentChildren;
+  flush?: boolean;
+  children: ComponentChildren;
+}) {
+  return (
+    <section class="card">
+      {title && (
+        <header>
+          <h2>{title}</h2>
+          <div class="actions">{actions}</div>
+        </header>
+      )}
+      {flush ? children : <div class="inside">{children}</div>}
+    </section>
+  );
+}
+
+export const Plain = ({ text }: { text: string }) => <pre class="plain">{harmless(text)}</pre>;
+
+export function Search({ label, value }: { label: string; value: Signal<string> }) {
+  return (
+    <label class="search">
+      <SearchIcon size={14} />
+      <input
+        type="search"
+        aria-label={label}
+        placeholder={label}
+        value={value.value}
+        onInput={(event) => (value.value = event.currentTarget.value)}
+      />
+    </label>
+  );
+}
+
+const now = signal(Date.now());
+setInterval(() => (now.value = Date.now()), 30_000);
+
+const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
+const absolute = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+function distance(minutes: number): string {
+  if (Math.abs(minutes) < 1) return minutes > 0 ? "in under a minute" : "just now";
+  if (Math.abs(minutes) < 60) return relative.format(Math.trunc(minutes), "minute");
+  return Math.abs(minutes) < 48 * 60
+    ? relative.format(Math.trunc(minutes / 60), "hour")
+    : relative.format(Math.trunc(minutes / 1440), "day");
+}
+
+export function When({ at }: { at: string }) {
+  const time = Date.parse(at);
+  if (!(time > 0)) return null;
+  return (
+    <time dateTime={at} title={absolute.format(time)}>
+      {distance((time - Math.max(now.value, Date.now())) / 60_000)}
+    </time>
+  );
+}

@@ -1,0 +1,108 @@
+import { commands, give } from "../bus/calls";
+import { BackendHerdr, BackendPTY, BackendTmux, type InspectedSoul, type Selector } from "../bus/contract";
+import { Button, Card } from "../parts/basics";
+import { useSubmit } from "../parts/dialogs";
+import { Area, type Cell, Select, Text } from "../parts/fields";
+import { Note, Problem } from "../parts/Problem";
+import { toast } from "../parts/toasts";
+import { drafts } from "../state/drafts";
+import { keyOf } from "../state/roster";
+import { RuntimeField } from "./Launch";
+
+const names = ["description", "runtime", "model", "backend", "yolo", "instructions"] as const;
+type Name = (typeof names)[number];
+
+/**
+ * What was typed lies over what is saved, field by field, with the value that it
+ * began from. An answer changes only what lies beneath, and only typed fields are sent.
+ */
+const editsOf = drafts<Partial<Record<Name, { text: string; from: string }>>>({});
+
+function saved(soul: InspectedSoul, name: Name): string {
+  if (name === "instructions") return soul.instructions?.text?.replaceAll("\r\n", "\n") ?? "";
+  return String(soul[name] ?? "");
+}
+
+/** Saving the start of a file as all of it would lose the rest. */
+const editable = ({ editable: may, instructions }: InspectedSoul, name: Name) =>
+  name === "instructions" ? may.instructions && instructions?.truncated !== true : may.fields?.includes(name) === true;
+
+export function SoulEditor({ host, selector, soul }: { host: string; selector: Selector; soul: InspectedSoul }) {
+  const edits = editsOf(keyOf(host, soul.dir));
+  const changed = names.filter((name) => edits.value[name] && edits.value[name].text !== saved(soul, name));
+  const overtaken = changed.filter((name) => edits.value[name]?.from !== saved(soul, name));
+  const field = (name: Name): { value: Cell<string>; disabled: boolean } => ({
+    disabled: !editable(soul, name),
+    value: {
+      get value() {
+        return edits.value[name]?.text ?? saved(soul, name);
+      },
+      set value(text) {
+        edits.value = { ...edits.value, [name]: { text, from: edits.value[name]?.from ?? saved(soul, name) } };
+      },
+    },
+  });
+  // An edit is over once the file says the same.
+  const settled = names.filter((name) => edits.value[name] && !changed.includes(name));
+  if (settled.length > 0)
+    queueMicrotask(
+      () =>
+        (edits.value = Object.fromEntries(Object.entries(edits.value).filter(([name, edit]) => edit.text !== saved(soul, name as Name)))),
+    );
+
+  const { step, failure, form } = useSubmit(async () => {
+    const { yolo, ...texts } = Object.fromEntries(changed.map((name) => [name, edits.value[name]?.text]));
+    if (texts.instructions && soul.instructions?.text?.includes("\r\n")) texts.instructions = texts.instructions.replaceAll("\n", "\r\n");
+    await give(host, commands.SetSoul, { ...selector, ...texts, yolo: yolo ? yolo === "true" : undefined });
+    toast(`Saved ${soul.name}. Agents that exist keep what they were given.`);
+  });
+  const permissions: Array<[string, string]> = [
+    ["", "As the config says"],
+    ["false", "Asks before it acts"],
+    ["true", "Acts without asking"],
+  ];
+  return (
+    <Card title="Definition">
+      <form class="stack" {...form}>
+        {soul.editable.reason && <Note>Read-only: {soul.editable.reason}.</Note>}
+        <Text label="Description" {...field("description")} />
+        <div class="pairs">
+          <RuntimeField {...field("runtime")} />
+          <Text label="Model" placeholder="The default" {...field("model")} />
+          <Select
+            label="Backend"
+            choices={[...(soul.backend ? [] : [["", "The default"] as [string, string]]), BackendPTY, BackendTmux, BackendHerdr]}
+            {...field("backend")}
+          />
+          <Select label="Permissions" choices={permissions.slice(soul.yolo === null ? 0 : 1)} {...field("yolo")} />
+        </div>
+        <Area
+          label="Instructions"
+          mono
+          rows={12}
+          hint={soul.instructions?.truncated ? "This is only the start of the file, so edit it elsewhere." : soul.instructions?.error}
+          {...field("instructions")}
+        />
+        {overtaken.length > 0 && (
+          <Note warn>
+            Changed elsewhere while you were editing: {overtaken.join(", ")}. Save replaces that with yours, and Discard shows it.
+          </Note>
+        )}
+        {failure && <Problem of={failure} />}
+        {!soul.editable.reason && (
+          <div class="actions">
+            <Button submit kind="primary" disabled={changed.length === 0 || step !== undefined}>
+              Save
+            </Button>
+            <Button disabled={changed.length === 0} onClick={() => (edits.value = {})}>
+              Discard
+            </Button>
+            <span class="muted" role="status">
+              {changed.length > 0 && `Not saved: ${changed.join(", ")}`}
+            </span>
+          </div>
+        )}
+      </form>
+    </Card>
+  );
+}
