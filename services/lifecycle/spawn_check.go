@@ -112,8 +112,8 @@ func checkRequest(req events.SpawnRequest) error {
 		return bad(suggest.OneOf(req.Mode, events.Modes()), "there is no session mode %q", req.Mode)
 	case req.Permission != "" && !slices.Contains(events.Permissions(), req.Permission):
 		return bad(suggest.OneOf(req.Permission, events.Permissions()), "there is no permission mode %q", req.Permission)
-	case req.Permission != "" && req.Yolo != nil && *req.Yolo != (req.Permission == events.PermissionFull):
-		return bad("give only --permission", "the permission mode %s contradicts the choice of yolo", req.Permission)
+	case req.Permission != "" && req.Permission != events.PermissionFull && req.Yolo != nil && *req.Yolo:
+		return bad("give only --permission", "the permission mode %s contradicts --yolo", req.Permission)
 	case req.Import != "" && req.AdHoc:
 		return bad("name a soul", "a conversation is imported by spawn, not by run")
 	}

@@ -94,6 +94,9 @@ func ompSettings(o events.LaunchOptions) string {
 		}
 		set("tools", map[string]any{"approval": denied, "xdev": false})
 	}
+	if slices.Contains(o.DisallowedTools, "write") {
+		set("astEdit", map[string]bool{"enabled": false}) // Its edits are applied by `write`, which omp would keep for them.
+	}
 	return settings
 }
 
