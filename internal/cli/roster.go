@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -121,6 +122,9 @@ func (n *node) urgency() int {
 	return 0
 }
 
+// usualStart is how long a new instance may be starting before that needs attention.
+const usualStart = 5 * time.Second
+
 // concern says why an instance needs attention, and what to do.
 func (n *node) concern() string {
 	logs, retire := shell.Join("oats", "logs", n.name()), shell.Join("oats", "retire", n.name())
@@ -133,7 +137,8 @@ func (n *node) concern() string {
 	case n.Retired:
 	case n.RuntimeError != "":
 		return fmt.Sprintf("%s; see `%s`", n.RuntimeError, logs)
-	case n.RuntimeState == events.StateNeedsInput, n.RuntimeState == events.StateError, n.ExitCode != nil && *n.ExitCode != 0, n.StateReason != "" && n.RuntimeState == events.StateStarting:
+	case n.RuntimeState == events.StateNeedsInput, n.RuntimeState == events.StateError, n.ExitCode != nil && *n.ExitCode != 0,
+		n.StateReason != "" && n.RuntimeState == events.StateStarting && time.Since(n.CreatedAt) > usualStart:
 		return fmt.Sprintf("%s; see `%s`", strings.TrimSuffix(n.state().text+": "+n.StateReason, ": "), logs)
 	case n.Held != "" && n.RuntimeState != events.StateWorking && n.RuntimeState != events.StateStarting:
 		return "messages: " + queued(events.Queue{Queued: n.Queued, Held: n.Held})
