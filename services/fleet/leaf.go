@@ -98,7 +98,12 @@ func (l *leaf) problem() *events.Error {
 			WithRemedy("join with a new invitation, or run `oats host leave`")
 	}
 	why := *cmp.Or(l.complaint.Load(), new("it does not answer"))
-	if at := strings.LastIndex(why, ": "); at >= 0 {
+	if strings.Contains(why, "x509: ") {
+		_, reason, _ := strings.Cut(why, "x509: ")
+		reason, _, _ = strings.Cut(reason, " (")
+		return events.Errorf(events.CodeHub, "what answers at %s is not the hub of the invitation: %s", strings.Join(l.Addresses, ", "), reason).
+			WithRemedy("check the address and this machine's clock; a hub that was set up anew needs new invitations")
+	} else if at := strings.LastIndex(why, ": "); at >= 0 {
 		why = why[at+2:]
 	}
 	return events.Errorf(events.CodeHub, "the hub at %s is out of reach (%s)", strings.Join(l.Addresses, ", "), why).WithRemedy("see that it runs, and that its port is open")
