@@ -59,7 +59,17 @@ func TestRealStructuredSessionsArePromptedSteeredAndInterrupted(t *testing.T) {
 		w.tell(name, "MODEL hang")
 		w.oats("interrupt", name)
 		w.await(name, "idle")
-		w.wantTurns(name, "succeeded", "succeeded", "failed", "succeeded", "interrupted")
+
+		// Steering that an interrupt finds waiting gets a turn of its own.
+		asked := len(w.model.Requests())
+		w.tell(name, "MODEL hang")
+		w.until("the model hangs", func() bool { return len(w.model.Requests()) > asked })
+		w.oats("send", name, "MODEL say Instead.", "--now")
+		w.until("it is submitted", func() bool { return len(w.history("--type", "message.submitted")) == 7 })
+		w.oats("interrupt", name)
+		w.await(name, "idle")
+		w.told("MODEL say Instead.", 1)
+		w.wantTurns(name, "succeeded", "succeeded", "failed", "succeeded", "interrupted", "interrupted", "succeeded")
 
 		const lines = 15000
 		entries := w.turn(name, fmt.Sprint("MODEL flood ", lines))

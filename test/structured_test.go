@@ -31,6 +31,7 @@ while IFS= read -r line; do
 	*'"type":"abort"'*) reply "" aborted; continue ;;
 	*'"type":"extension_ui_response"'*) field value >>answers; reply Answered. stop; continue ;;
 	*unheard*) exit 4 ;;
+	*later*) test -e "$HOME/key" || { echo "{\"type\":\"response\",\"id\":\"$(field id)\",\"success\":false}"; continue; } ;;
 	*refuse*) echo "{\"type\":\"response\",\"id\":\"$(field id)\",\"success\":false,\"error\":\"no key\"}"; continue ;;
 	esac
 	echo '{"type":"agent_start"}'
@@ -165,6 +166,15 @@ func TestATurnEndsOnceHoweverItsSessionEnds(t *testing.T) {
 		}
 		w.wantEntries(page.Entries, "prompt Instance briefing", "reply Done.", "prompt hang")
 	}
+}
+
+func TestATaskThatWasRefusedComesBeforeTheNextMessage(t *testing.T) {
+	w := newStructuredWorld(t)
+	name := w.spawn("--mode", "rpc", "--task", "Do it later.").Instance
+	w.await(name, "error")
+	w.write(filepath.Join(w.Home, "key"), "")
+	w.tell(name, "There is a key now.")
+	w.wantEntries(w.timeline(name).Entries, "turn failed refused", "prompt Do it later.", "prompt There is a key now.")
 }
 
 func TestATurnTimesOut(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 // isRefusal reports whether a structured session was launched, and gave up before its first prompt.
 func isRefusal(err error) bool {
-	return errors.Is(err, events.CodePolicyRefused) || errors.Is(err, events.CodeHarnessFailed)
+	return errors.Is(err, events.CodePolicyRefused) || errors.Is(err, events.CodeHarnessFailed) || errors.Is(err, events.CodeHistoryLost)
 }
 
 // policy is what the next launch asks of the resolver.

@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -74,9 +73,10 @@ type driver struct {
 	// compacting is set during any compaction, and summarizing during one that we asked for.
 	compacting, summarizing bool
 	// waiting has the prompts that cannot be sent yet, and sent those that are not in the conversation yet.
-	waiting []string
-	sent    []prompt
-	dialogs []dialog
+	waiting, sent []prompt
+	// untasked is set while the task is neither in the conversation nor on its way, and requeuing during [driver.requeue].
+	untasked, requeuing bool
+	dialogs             []dialog
 	// stirs counts the signs of work, so that an answer that one has overtaken is not believed.
 	stirs int
 	// news is what the holder has yet to hear, and told what it last heard.
@@ -150,7 +150,9 @@ func (d *driver) begin() {
 			d.notice(true, "cannot replay the transcript: %v", err)
 		}
 	}
-	d.launch(d.Task)
+	d.untasked = d.Task
+	d.queueTask()
+	d.launch()
 }
 
 func (d *driver) replay() error {
@@ -224,7 +226,7 @@ func (d *driver) tell() {
 		n.Signal.Opens, n.Signal.Reason = d.dialogs[0].ID, d.dialogs[0].reason()
 	case !d.started:
 		n.Signal.State = events.StateStarting
-	case d.starting || d.turn.Open() || d.compacting || d.summarizing:
+	case d.starting || d.turn.Open() || d.compacting || d.summarizing || d.requeuing:
 		n.Signal.State = events.StateWorking
 	case d.failure != "":
 		n.Signal.State, n.Signal.Reason = events.StateError, d.failure
@@ -265,11 +267,4 @@ func (d *driver) safe(err error) *events.Error {
 	failure.Message = timeline.Cut(d.mask.Text(failure.Message), 2000)
 	failure.Remedy = cmp.Or(d.mask.Text(failure.Remedy), "`oats harness list` says whether it runs, and with which models")
 	return &failure
-}
-
-// opening is the task, as these harnesses wrap a file that is named on their command line.
-func opening(name string) (string, error) {
-	path := filepath.Join(os.Getenv("OATS_INSTANCE_HOME"), name)
-	text, err := os.ReadFile(path)
-	return fmt.Sprintf("<file name=\"%s\">\n%s\n</file>\n", path, strings.TrimRight(string(text), "\n")), err
 }

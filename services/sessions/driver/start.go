@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"oats.example/oats/internal/files"
-	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/sessions/harness"
@@ -30,14 +29,9 @@ type (
 )
 
 // launch starts a harness in the background. The caller holds d.mu.
-func (d *driver) launch(task bool) {
+func (d *driver) launch() {
 	d.starting, d.guard = true, nil
 	argv, err := d.arguments()
-	if task && err == nil {
-		var text string
-		text, err = opening(layout.Task)
-		d.waiting = slices.Insert(d.waiting, 0, text)
-	}
 	go func() {
 		var p *process
 		if err == nil {
@@ -165,12 +159,9 @@ func (d *driver) lost(err error) {
 	d.saved = d.saved || files.IsFile(d.conversation.Transcript)
 	d.withdraw()
 	d.tools.cancelAll()
-	for _, p := range d.sent {
-		d.news.Lose(p.text)
-	}
-	for _, text := range d.waiting {
-		d.news.Lose(text)
-	}
+	d.lose(slices.Concat(d.sent, d.waiting)...)
+	// A conversation that never reached the disk has taken the task with it.
+	d.untasked = d.untasked || d.Task && !d.saved
 	d.sent, d.waiting = nil, nil
 	reason := d.safe(err).Message
 	if last := d.turn.Broken(reason); last != nil {
@@ -180,4 +171,11 @@ func (d *driver) lost(err error) {
 		d.notice(true, "%s", reason)
 	}
 	d.failure = fmt.Sprintf("%.240s; the next message starts it again", reason)
+}
+
+func (d *driver) guarded(status string) {
+	var report guardReport
+	if json.Unmarshal([]byte(status), &report) == nil {
+		d.guard = &report
+	}
 }

@@ -2,12 +2,9 @@ package driver
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"time"
 
 	"oats.example/oats/internal/timeline"
@@ -22,28 +19,6 @@ const (
 	abortGrace = 10 * time.Second
 )
 
-// prompt is one that was sent.
-type prompt struct{ id, text string }
-
-// prompt begins a turn, or steers the one under way. The caller holds d.mu.
-func (d *driver) prompt(text string) {
-	if d.waiting = append(d.waiting, text); d.harness == nil && !d.starting {
-		// A conversation that never reached the disk took the task with it.
-		d.launch(d.Task && !d.saved)
-	}
-}
-
-// flush sends the prompts that wait, once the harness takes any. The caller holds d.mu.
-func (d *driver) flush() {
-	for len(d.waiting) > 0 && d.ready && !d.compacting && !d.summarizing && d.turn.Takes() {
-		p := prompt{events.NewID(), d.waiting[0]}
-		d.waiting, d.sent, d.failure = d.waiting[1:], append(d.sent, p), ""
-		d.stirs++
-		d.turn.Prompted()
-		d.harness.send(rpc.Command{ID: p.id, Type: "prompt", Message: p.text, StreamingBehavior: "steer"})
-	}
-}
-
 func (d *driver) interrupt() { d.do(func() { d.abort("") }) }
 
 // abort ends the turn, which fails if there is a reason. The caller holds d.mu.
@@ -51,6 +26,10 @@ func (d *driver) abort(reason string) {
 	if d.ready {
 		d.turn.Interrupt(reason)
 		d.harness.send(rpc.Command{Type: "abort"})
+	} else if len(d.waiting) > 0 {
+		d.notice(false, "interrupted while %s was starting, so it did not get the message", d.Runtime)
+		d.lose(d.waiting...)
+		d.waiting = nil
 	}
 	d.withdraw()
 }
@@ -118,6 +97,7 @@ func (d *driver) follow(p *process, f rpc.Frame) {
 		}
 	case "agent_settled":
 		d.end(d.turn.Settled(f.Aborted))
+		d.requeue(p)
 	case "compaction_start", "auto_compaction_start":
 		d.stirs, d.compacting = d.stirs+1, true
 	case "compaction_end", "auto_compaction_end":
@@ -142,38 +122,11 @@ func (d *driver) said(m rpc.Message) {
 		d.turn.Replied(m)
 	} else if text := m.Text(); m.Role == rpc.User {
 		d.news.Signal.Prompt = &text
-		d.sent = slices.DeleteFunc(d.sent, func(p prompt) bool { return strings.Contains(text, strings.TrimSpace(p.text)) })
+		d.taken(text)
 	}
 	for _, e := range m.Entries() {
 		d.add(e)
 	}
-}
-
-// answered takes the response to a prompt or an abort. omp may accept a prompt first, and refuse it later.
-func (d *driver) answered(p *process, f rpc.Frame) {
-	i := slices.IndexFunc(d.sent, func(p prompt) bool { return p.id == f.ID })
-	switch refused := f.Type == "response" && !f.Success; {
-	case f.Command == "abort":
-		d.probe(p, lull)
-		return
-	case i < 0 && refused:
-		d.notice(true, "%s refused %s: %s", d.Runtime, f.Command, f.Error)
-		return
-	case i < 0 || !refused && !f.Handled():
-		return
-	case !refused:
-		d.turn.Handled()
-		d.probe(p, 0)
-	default:
-		reason := d.Runtime + " refused the prompt: " + f.Error
-		if last := d.turn.Refused(reason); last != nil {
-			d.end(last)
-		} else {
-			d.notice(true, "%s", reason)
-		}
-	}
-	d.news.Lose(d.sent[i].text)
-	d.sent = slices.Delete(d.sent, i, i+1)
 }
 
 // end records the end of a turn, if there is one. The caller holds d.mu.
@@ -219,34 +172,4 @@ func (d *driver) probe(p *process, pause time.Duration) {
 func (d *driver) compacted(summary string) {
 	d.add(events.Entry{Kind: events.EntryCompaction, Status: events.EntrySucceeded, Text: summary})
 	d.news.Signal.Summary = new(d.mask.Text(summary))
-}
-
-func (d *driver) guarded(status string) {
-	var report guardReport
-	if json.Unmarshal([]byte(status), &report) == nil {
-		d.guard = &report
-	}
-}
-
-// clock measures a turn, less the time in which it waits for an answer.
-type clock struct {
-	timer *time.Timer
-	since time.Time
-	spent time.Duration
-	turn  int
-}
-
-// run starts or stops it. At the limit it calls ring, with a test of whether that turn is still under way.
-func (c *clock) run(running bool, limit time.Duration, ring func(current func() bool)) {
-	if turn := c.turn; running && c.timer == nil {
-		c.since, c.timer = time.Now(), time.AfterFunc(limit-c.spent, func() { ring(func() bool { return c.turn == turn }) })
-	} else if !running && c.timer != nil {
-		c.timer.Stop()
-		c.timer, c.spent = nil, c.spent+time.Since(c.since)
-	}
-}
-
-func (c *clock) reset() {
-	c.run(false, 0, nil)
-	*c = clock{turn: c.turn + 1}
 }
