@@ -8,7 +8,7 @@ LINTER_VERSION := v2.15.0
 
 .PHONY: build install demo test chaos lint bench clean
 
-build:
+build: web-if-npm
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w' -o bin/oats ./cmd/oats
 
 # A rename, so that a running daemon and its agents keep their binary.
@@ -28,7 +28,7 @@ test:
 chaos:
 	go test ./test -count=1 -timeout 60m -v -run '^TestChaos$$' -chaos.kills $(KILLS) -chaos.seed $(SEED)
 
-lint: $(LINTER) lint-ts
+lint: $(LINTER) lint-ts lint-web
 	go vet work
 	go vet -tags crashpoints ./cmd/oats
 	GOOS=darwin go build ./...
@@ -40,7 +40,7 @@ $(LINTER):
 bench: build
 	go run ./tools/bench -oats bin/oats $(BENCHFLAGS)
 
-include harness.mk
+include harness.mk web.mk
 
-clean:
+clean: clean-web
 	rm -rf bin .tools
