@@ -26,7 +26,8 @@ func TestARouteOutlastsItsRegistration(t *testing.T) {
 	}
 
 	p.oats("server", "add", "box", "--replace", "--ssh", "far", "--workspace", other, "--path", p.server.Bin)
-	twin := p.spawnThere("--purpose", "one")
+	twin := p.spawnThere("--purpose", "one", "--request-id", "twin")
+	p.contains(p.remote("spawn", "dev", "--purpose", "one", "--request-id", "twin"), "oats --server box retire --home ")
 	if twin.RouteConflict == nil || twin.RouteConflict.ExistingHome != first.Home {
 		t.Fatalf("%+v", twin)
 	}

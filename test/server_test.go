@@ -262,7 +262,7 @@ func TestNoCommandActsHereWhenItsServerIsAway(t *testing.T) {
 	p.sshd.Cut(true)
 	// Each command is tried with these until its arguments fit.
 	arguments := [][]string{
-		{}, {"x"}, {"x", "y"}, {"1"}, {"x", "--file", "/etc/passwd"}, {"x", "--name", "y"}, {"x", "--text", "y"}, {"x", "--model", "y"}, {"x", "--for", "idle"},
+		{}, {"x"}, {"x", "y"}, {"1"}, {"x", "--file", "agents/dev/soul/AGENTS.md"}, {"x", "--name", "y"}, {"x", "--text", "y"}, {"x", "--model", "y"}, {"x", "--for", "idle"},
 		{"x", "--spawn", "dev"}, {"x", "y", "z"}, {"--all"},
 	}
 	commands := append(p.leaves(), []string{"mail", "inbox"}, []string{"okf", "harvest"}, []string{"--version"})
@@ -305,7 +305,7 @@ func TestAnUnfitServerIsSentNothing(t *testing.T) {
 	register(`echo 'oats-server/1 {"probe":{"name":"@awebai/oats","features":["bus-over-ssh"],"runtimes":["pi"],"sessionBackends":["pty"]}}'; cat >>"$HOME/sent"`)
 	for lacks, args := range map[string][]string{
 		"codex": {"spawn", "dev", "--runtime", "codex"}, "tmux": {"run", "x", "--backend", "tmux"}, "yolo": {"spawn", "dev", "--yolo"},
-		"retire-home": {"retire", "x"}, "schedule": {"schedule", "list"}, "operations": {"okf", "harvest"}, "session-upload": {"session", "upload", "x", "--file", "/etc/passwd"},
+		"retire-home": {"retire", "x"}, "schedule": {"schedule", "list"}, "operations": {"okf", "harvest"}, "session-upload": {"session", "upload", "x", "--file", "agents/dev/soul/AGENTS.md"},
 	} {
 		p.contains(p.refusal(events.CodeRemoteIncompatible, onBox(args...)...).Message, "lacks "+lacks)
 	}

@@ -87,10 +87,11 @@ func (a *app) absolute(paths ...*string) error {
 }
 
 // hint is an oats command for the user to paste. It acts on the same machine as this call.
-func (a *app) hint(words ...string) string { return a.out.hint(words...) }
-
-func (p printer) hint(words ...string) string {
-	return shell.Join(slices.Concat([]string{"oats"}, p.machine, words)...)
+func (a *app) hint(words ...string) string {
+	if twin := a.routed.twin; twin != nil && len(words) == 2 && words[1] == twin.Instance {
+		words = []string{words[0], "--home", twin.Home}
+	}
+	return shell.Join(slices.Concat([]string{"oats"}, a.out.machine, words)...)
 }
 
 // aimed makes hints of the `oats ...` commands in a text of ours.

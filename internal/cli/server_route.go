@@ -28,6 +28,8 @@ type routed struct {
 	conn   *servers.Conn
 	// enveloped is set for a command whose local answer is bare.
 	enveloped bool
+	// twin is a new instance whose name leads to another.
+	twin *events.Ref
 	// extra is added to the answer.
 	extra map[string]any
 }
@@ -128,6 +130,7 @@ func (a *app) keepRoutes(ctx context.Context, result any) {
 			r.Attach = a.hint("attach", "--home", r.Home)
 		}
 		if older != nil {
+			a.routed.twin = &events.Ref{Instance: r.Instance, Home: r.Home}
 			a.routed.extra["routeConflict"] = map[string]any{"instance": older.Instance, "existingHome": older.Home, "target": older.Target}
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the name %s still leads to %s on %s; choose the new instance with --home", older.Instance, older.Home, older.Target.SSHHost))
 		}

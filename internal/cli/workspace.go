@@ -61,9 +61,9 @@ func (a *app) initCommand() *cobra.Command {
 }
 
 func (a *app) printInitialised(r events.InitResult) {
-	next := "oats create NAME"
+	next := a.hint("create", "NAME")
 	if len(r.Capabilities) > 0 || r.Template != "" {
-		next = "oats trust, then " + next
+		next = a.hint("trust") + ", then " + next
 	}
 	a.out.line("Wrote %s.", strong(r.File))
 	a.out.facts("layers", join(r.Activated, func(l events.Activation) string { return l.Layer + ": " + l.Capability }),

@@ -35,11 +35,11 @@ func Own() Probe {
 		DesktopAPI: 1, Runtimes: events.Runtimes(), SessionBackends: events.Backends(), LaunchOptions: []string{"yolo"},
 		Remote: []string{
 			"spawn", "retire", "status", "session", "session-start", "roster", "harvest", "schedule", "session-upload", "operations",
-			"trigger", "send", "wait", "interrupt", "resume", "events",
+			"trigger", "send", "wait", "interrupt", "resume", "events", "structured", "session-history", "harness",
 		},
 		Features: []string{
 			"retire-home", "session-start", "session-upload", "operations", "schedule",
-			"trigger", "send", "wait", "interrupt", "resume", "instance-state", BusOverSSH,
+			"trigger", "send", "wait", "interrupt", "resume", "instance-state", "structured", "session-history", "harness", "mcp", "fleet", BusOverSSH,
 		},
 		ScheduleAPI: 1, OperationsAPI: events.OperationsAPI,
 	}

@@ -129,7 +129,7 @@ func (ss *sessions) chunk(ctx context.Context, digest string, offset int64, pati
 			return reply.Data, nil
 		case errors.Is(err, context.DeadlineExceeded) && *patience < time.Minute:
 			heard, *patience = time.Now(), 4**patience
-		case !errors.Is(err, nats.ErrNoResponders) || time.Since(heard) > 5*time.Second:
+		case !errors.Is(err, nats.ErrNoResponders) || time.Since(heard) > 10*time.Second:
 			return nil, errors.New("its sender is gone")
 		}
 	}
