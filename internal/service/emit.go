@@ -23,8 +23,23 @@ type Emission struct {
 
 // Emit stores an event and returns once it is on the disk.
 func (s *Service) Emit(ctx context.Context, e Emission) error {
+	return s.emit(ctx, s.Client.Host().Event(e.Fact), e)
+}
+
+// EmitUnder is [Call.Emit] with further tokens at the end of the subject, by which subscribers can choose.
+func (c *Call) EmitUnder(ctx context.Context, fact events.Fact, topics ...string) error {
+	subject := c.service.Client.Host().Event(fact)
+	for _, topic := range topics {
+		subject += "." + events.Token(topic)
+	}
+	return c.service.emit(ctx, subject, Emission{ID: events.Key(c.ID + "\x00" + fact.Type()), Cause: c.ID, Fact: fact, MayRepeat: c.fromBefore})
+}
+
+func (s *Service) emit(ctx context.Context, subject string, e Emission) error {
 	if e.MayRepeat {
-		if last, err := s.LastEmitted(ctx, e.Fact); err != nil || last == e.ID {
+		raw, err := s.Client.Last(ctx, events.EventStream, subject)
+		// What cannot be decoded is not this event.
+		if last, _ := events.Decode(raw); err != nil || last.ID() == e.ID {
 			return err
 		}
 	}
@@ -36,17 +51,7 @@ func (s *Service) Emit(ctx context.Context, e Emission) error {
 		m.SetSubject(name)
 	}
 	events.SetExtension(&m, events.ExtCause, e.Cause)
-	return s.publish(ctx, s.Client.Host().Event(e.Fact), m, jetstream.WithMsgID(e.ID))
-}
-
-// LastEmitted returns the id of the newest event on the subject of fact, or "".
-func (s *Service) LastEmitted(ctx context.Context, fact events.Fact) (string, error) {
-	raw, err := s.Client.Last(ctx, events.EventStream, s.Client.Host().Event(fact))
-	if raw == nil {
-		return "", err
-	}
-	m, err := events.Decode(raw)
-	return m.ID(), err
+	return s.publish(ctx, subject, m, jetstream.WithMsgID(e.ID))
 }
 
 func (s *Service) publish(ctx context.Context, subject string, m events.Message, options ...jetstream.PublishOpt) error {

@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -38,27 +37,4 @@ func (s *Service) Follow(ctx context.Context, since time.Time, handle func(m eve
 			return true, msg.Ack()
 		})
 	})
-}
-
-// EmitUnder is [Call.Emit] with further tokens at the end of the subject, by which subscribers can choose.
-func (c *Call) EmitUnder(ctx context.Context, fact events.Fact, topics ...string) error {
-	s, subject := c.service, []string{c.service.Client.Host().Event(fact)}
-	for _, topic := range topics {
-		subject = append(subject, events.Token(topic))
-	}
-	m, err := events.NewMessage(events.Key(c.ID+"\x00"+fact.Type()), s.source(), fact.Type(), fact)
-	if err != nil {
-		return err
-	}
-	if c.fromBefore {
-		raw, err := s.Client.Last(ctx, events.EventStream, strings.Join(subject, "."))
-		if last, _ := events.Decode(raw); err != nil || last.ID() == m.ID() {
-			return err
-		}
-	}
-	if name := fact.About().Instance; name != "" {
-		m.SetSubject(name)
-	}
-	events.SetExtension(&m, events.ExtCause, c.ID)
-	return s.publish(ctx, strings.Join(subject, "."), m, jetstream.WithMsgID(m.ID()))
 }
