@@ -86,7 +86,7 @@ func TestAKilledDaemonLosesNoNoteAndNoMail(t *testing.T) {
 			}
 			return pending != nil
 		})
-		w.untilSays("0 harvests", "okf", "status")
+		w.untilSays("No harvest is waiting", "okf", "status")
 		w.untilSays(note, "mail", "inbox", "--home", source.Home)
 	}
 }
@@ -123,7 +123,7 @@ func TestRealKnowledgeCompounds(t *testing.T) {
 	w.withDefaults()
 	first := w.spawn("--purpose", "first", "--task", "MODEL run echo 'Walruses bite.' >notes/walrus.md && git -C work commit -qm Work --allow-empty")
 	w.untilSays("walrus.md", "events", "--json", "--type", "okf.harvest.delivered")
-	w.untilSays("0 harvests", "okf", "status")
+	w.untilSays("No harvest is waiting", "okf", "status")
 	w.oats("okf", "land", "dev")
 	if report := w.oats("okf", "validate", "--strict"); !strings.Contains(report, "1 concepts, 0 errors, 0 warnings") {
 		t.Fatal(report)

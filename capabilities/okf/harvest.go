@@ -245,6 +245,10 @@ func status(ctx context.Context, r *kit.Run) (any, error) {
 			text += fmt.Sprintf("%s  %s  %s  %s  %s\n", h.ID, state.State, state.Source, strings.Join(state.Notes, ", "), state.Harvester+state.Error)
 		}
 	}
-	o.View = kit.Page("Harvests", fmt.Sprintf("%d harvests are not delivered.", len(o.Harvests)), text)
+	summary := "No harvest is waiting, running or failed."
+	if len(o.Harvests) > 0 {
+		summary = fmt.Sprintf("Harvests that are not delivered yet: %d.", len(o.Harvests))
+	}
+	o.View = kit.Page("Harvests", summary, text)
 	return o, err
 }
