@@ -13,11 +13,11 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/pflag"
 
 	"oats.example/oats/internal/environ"
+	"oats.example/oats/internal/screen"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
@@ -127,25 +127,15 @@ func (r *Run) print(result any, err error) {
 		return
 	case err != nil && !isBare:
 	case readable && !r.JSON:
-		fmt.Fprintln(r.Stdout, harmless(strings.TrimRight(text.String(), "\n")))
+		fmt.Fprintln(r.Stdout, screen.Harmless(strings.TrimRight(text.String(), "\n")))
 	default:
 		_ = out.Encode(map[string]any{"schemaVersion": 1, "ok": true, "result": result})
 	}
 	if err != nil && r.Env.Get("OATS_EVENT") != "" {
 		fmt.Fprintln(r.Stderr, failure.Explain())
 	} else if err != nil {
-		fmt.Fprintln(r.Stderr, strings.TrimSpace(fmt.Sprintf("oats: %s [%s]\n  %s", harmless(failure.Message), string(failure.Code), failure.Remedy)))
+		fmt.Fprintln(r.Stderr, strings.TrimSpace(fmt.Sprintf("oats: %s [%s]\n  %s", screen.Harmless(failure.Message), string(failure.Code), failure.Remedy)))
 	}
-}
-
-// harmless keeps what an agent wrote from steering the reader's terminal.
-func harmless(text string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) && c != '\n' && c != '\t' {
-			return unicode.ReplacementChar
-		}
-		return c
-	}, text)
 }
 
 // Warn tells of something that does not make the command fail.
