@@ -113,11 +113,16 @@ func (r *registry) callOut(call *service.Call, home string, run func() error) er
 	return run()
 }
 
-// busy names the command that has claimed a home, or "".
-func (r *registry) busy(home string) string {
+// claimOn returns the claim on a home, or nil.
+func (r *registry) claimOn(home string) *claim {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c := r.claims[home]; c != nil {
+	return r.claims[home]
+}
+
+// busy names the command that has claimed a home, or "".
+func (r *registry) busy(home string) string {
+	if c := r.claimOn(home); c != nil {
 		return c.command
 	}
 	return ""

@@ -25,10 +25,11 @@ func (j *job) clear(ctx context.Context, s unsaved.Subject) error {
 		source = j.Rec.work()
 	}
 	if j.Saving != nil {
-		if err := j.endSaving(ctx); err != nil || len(j.Saved) > 0 && !files.Exists(source) {
+		if err := j.endSaving(ctx); err != nil {
 			return err
 		}
-	} else if len(j.Saved) > 0 && !files.Exists(source) {
+	}
+	if len(j.Saved) > 0 && !files.Exists(source) {
 		return nil
 	}
 	if j.Findings = unsaved.Find(ctx, j.git, s); len(j.Findings.Classes) > 0 {

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -53,11 +54,7 @@ func (l *lifecycle) announceCommit(ctx context.Context, c commits.Commit) error 
 		})
 	}
 	if err == nil && !announced {
-		cause := c.Cause
-		if cause == "" {
-			cause = users[0].SpawnID
-		}
-		err = l.Emit(ctx, service.Emission{ID: c.ID, Cause: cause, Fact: fact})
+		err = l.Emit(ctx, service.Emission{ID: c.ID, Cause: cmp.Or(c.Cause, users[0].SpawnID), Fact: fact})
 	}
 	for _, rec := range users {
 		if hooks := rec.hooks(events.HookPostCommit); len(hooks) > 0 && err == nil {

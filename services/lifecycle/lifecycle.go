@@ -3,9 +3,9 @@
 // which each list their steps.
 //
 // It handles the commands spawn, retire, retire-self, commit, land, restore and
-// prune, and the queries status, locate, diff, browse, recoveries, doctor,
-// preview-spawn and preview-retire. It publishes oats.instance.spawned,
-// committed, landed and retired.
+// prune, and those that start, restart and stop a session. It answers the
+// queries that find, list, preview, diff, browse or diagnose instances. It
+// publishes oats.instance.spawned, committed, landed and retired.
 package lifecycle
 
 import (

@@ -90,13 +90,15 @@ func (r *registry) peek(home string) *record {
 	return nil
 }
 
-// has reports whether a home's record is stored.
-func (r *registry) has(home string) bool {
+// stored returns a home's record, which is only to be read, or nil while there is none.
+func (r *registry) stored(home string) *record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	_, ok := r.records[home]
-	return ok
+	return r.records[home]
 }
+
+// has reports whether a home's record is stored.
+func (r *registry) has(home string) bool { return r.stored(home) != nil }
 
 // all returns the stored records.
 func (r *registry) all() []record {
@@ -136,10 +138,11 @@ func (r *registry) save(rec record) error {
 // update changes a stored record. Without one it does nothing.
 func (r *registry) update(home string, change func(*record)) error {
 	defer r.writes.Lock(home)()
-	if !r.has(home) {
+	kept := r.stored(home)
+	if kept == nil {
 		return nil
 	}
-	rec, _ := r.get(home)
+	rec := *kept
 	change(&rec)
 	return r.write(rec)
 }

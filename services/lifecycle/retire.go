@@ -110,11 +110,11 @@ func (r *retire) check(ctx context.Context) error {
 		return err
 	}
 	// Another command may have changed or removed it while we waited.
-	stored := r.registry.has(found.Home)
-	if stored {
-		found, _ = r.registry.get(found.Home)
+	stored := r.registry.stored(found.Home)
+	if stored != nil {
+		found = *stored
 	}
-	if !stored && (!found.Foreign || !files.Exists(found.Home)) || found.target() != pinned.Target {
+	if stored == nil && (!found.Foreign || !files.Exists(found.Home)) || found.target() != pinned.Target {
 		return errRetiredAlready(found)
 	}
 	r.Rec = found

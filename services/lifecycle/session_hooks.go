@@ -61,11 +61,11 @@ func (s *start) runResumeHooks(ctx context.Context) error {
 
 // compacted runs the hooks that follow a compaction, and sends the agent what they answer.
 func (l *lifecycle) compacted(ctx context.Context, call *service.Call, fact events.Compacted) (none events.None, err error) {
-	j := &job{lifecycle: l, call: call}
-	if !l.registry.has(fact.Home) {
+	rec := l.registry.stored(fact.Home)
+	if rec == nil {
 		return none, nil // It has been retired since.
 	}
-	j.Rec, _ = l.registry.get(fact.Home)
+	j := &job{lifecycle: l, call: call, Rec: *rec}
 	if call.About(j.Rec.ref()); len(j.Rec.hooks(events.HookCompacted)) == 0 {
 		return none, nil
 	}

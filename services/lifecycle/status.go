@@ -73,10 +73,7 @@ func (l *lifecycle) encodeRoster(ctx context.Context, r roster, head map[string]
 
 // settled answers once the start or restart that is at work on a home, if there is one, has ended.
 func (l *lifecycle) settled(_ context.Context, _ *service.Call, t events.Target) (events.None, error) {
-	l.registry.mu.Lock()
-	c := l.registry.claims[t.Home]
-	l.registry.mu.Unlock()
-	if c != nil && c.command == starting {
+	if c := l.registry.claimOn(t.Home); c != nil && c.command == starting {
 		<-c.released
 	}
 	return events.None{}, nil

@@ -24,10 +24,7 @@ type Start struct {
 
 // Inspect resolves base, by default HEAD, in the tree from. It is one call of git.
 func Inspect(ctx context.Context, g git.Git, from git.Tree, base string) (Start, error) {
-	ref := base
-	if ref == "" {
-		ref = "HEAD"
-	}
+	ref := cmp.Or(base, "HEAD")
 	unknown := events.Errorf(events.CodeBadArgs, "the base %q is not a commit in %s", base, from.Common).WithRemedy("name a branch, tag or commit")
 	if strings.HasPrefix(ref, "-") || strings.HasPrefix(ref, "^") || strings.Contains(ref, "..") {
 		return Start{}, unknown
