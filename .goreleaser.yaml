@@ -45,3 +45,6 @@ nfpms:
 
 checksum:
   name_template: checksums.txt
+
+release:
+  disable: true

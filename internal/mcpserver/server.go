@@ -43,7 +43,10 @@ func Serve(ctx context.Context, o Options, in io.Reader, out io.WriteCloser) err
 		Instructions: "You are an instance in an OATS team. These tools act on you and on your descendants, and on no other instance.",
 	})
 	(&server{Options: o, met: map[string]events.Ref{}}).addTools(ctx, s)
-	return s.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: out})
+	if err := s.Run(ctx, &mcp.IOTransport{Reader: io.NopCloser(in), Writer: out}); err != nil {
+		return events.Errorf(events.CodeBadArgs, "the MCP session broke off: %v", err).WithRemedy("have an MCP client run this; it takes one JSON-RPC message a line")
+	}
+	return nil
 }
 
 // call is one use of a tool, with the caller's kin as it is now.

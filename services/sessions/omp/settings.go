@@ -28,7 +28,7 @@ func failure(err error) error {
 	if err == nil {
 		return nil
 	}
-	return events.Errorf(events.CodeHarnessFailed, "omp: %v", err).WithRemedy("`oats harness list` shows whether it runs at all")
+	return events.Errorf(events.CodeHarnessFailed, "omp: %v", err).WithRemedy("`oats harness list` shows whether it runs, and `oats harness plugins omp` its plugins")
 }
 
 // read runs omp for its answer in JSON. The parser's message could quote a secret, so it is not passed on.
