@@ -40,7 +40,7 @@ $(LINTER):
 bench: build
 	go run ./tools/bench -oats bin/oats $(BENCHFLAGS)
 
-include harness.mk web.mk
+include harness.mk web.mk dist.mk
 
 clean: clean-web
-	rm -rf bin .tools
+	rm -rf bin dist .tools
