@@ -113,17 +113,29 @@ func (m *Merge) checkUndisturbed(ctx context.Context, g git.Git) error {
 	g = g.On(checkout.GitDir, checkout.Top)
 	changed, changedErr := g.Run(ctx, "diff-tree", "-r", "--name-only", "--no-renames", "-z", m.From, m.To)
 	status, statusErr := g.Config("core.fsmonitor=false").Run(ctx, "status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
-	touched := git.Fields(changed, 0)
-	var clash []string
-	for _, entry := range git.Fields(status, 0) {
-		if path := entry[3:]; slices.ContainsFunc(touched, func(t string) bool { return files.Within(t, path) || files.Within(path, t) }) {
-			clash = append(clash, path)
-		}
-	}
-	if len(clash) > 0 {
+	if clash := clashes(git.Fields(changed, 0), git.Fields(status, 0)); len(clash) > 0 {
 		return blocked(m.Checkout, "there are uncommitted changes to "+some(clash))
 	}
 	return errors.Join(changedErr, statusErr)
+}
+
+// clashes returns the paths in a porcelain status that are touched, or lie above or below one that is.
+func clashes(touched, status []string) (clash []string) {
+	itself, above := map[string]bool{}, map[string]bool{}
+	for _, path := range touched {
+		itself[path] = true
+		for at := range files.Upward(path) {
+			above[at] = true
+		}
+	}
+	for _, entry := range status {
+		path := entry[len("XY "):]
+		clean := filepath.Clean(path) // A repository inside the tree ends in a slash.
+		if above[clean] || slices.ContainsFunc(slices.Collect(files.Upward(clean)), func(at string) bool { return itself[at] }) {
+			clash = append(clash, path)
+		}
+	}
+	return clash
 }
 
 // Apply moves the branch, and with it the files of its checkout. Git checks
