@@ -89,6 +89,17 @@ func (g Git) Branch(ctx context.Context) string {
 	return strings.TrimPrefix(ref, "refs/heads/")
 }
 
+// Tip returns the commit that a branch is at, or "" if there is no such branch.
+func (g Git) Tip(ctx context.Context, branch string) (string, error) {
+	out, err := g.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads/"+branch)
+	for _, line := range Fields(out, '\n') {
+		if commit, found := strings.CutSuffix(line, " refs/heads/"+branch); found {
+			return commit, err
+		}
+	}
+	return "", err
+}
+
 // Run is [Git.Output] as text, without the last line end.
 func (g Git) Run(ctx context.Context, args ...string) (string, error) {
 	out, err := g.Output(ctx, args...)

@@ -39,8 +39,9 @@ type Result struct {
 
 // ExitError says that a program ran and did not exit 0.
 type ExitError struct {
-	// Code is -1 when a signal ended it.
+	// Code is -1 when a signal ended it, and Signal then says which.
 	Code   int
+	Signal syscall.Signal
 	status string
 	stderr string
 }
@@ -118,7 +119,8 @@ func Run(ctx context.Context, c Cmd) (Result, error) {
 		return result, cause
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return result, &ExitError{Code: exit.ExitCode(), status: exit.String(), stderr: result.Stderr}
+		ended, _ := exit.Sys().(syscall.WaitStatus) // It is one on Linux and macOS.
+		return result, &ExitError{Code: exit.ExitCode(), Signal: ended.Signal(), status: exit.String(), stderr: result.Stderr}
 	}
 	return result, err
 }

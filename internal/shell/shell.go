@@ -1,5 +1,5 @@
-// Package shell writes commands for people to read and paste. Nothing that
-// OATS runs is built here.
+// Package shell quotes words: in commands for people to read and paste, and
+// where only a shell line will do, as over ssh.
 package shell
 
 import "strings"

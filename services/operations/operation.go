@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -60,14 +59,12 @@ func (o *operations) prepare(ctx context.Context, call *service.Call, req events
 	return a, err
 }
 
-// environment is the waiting caller's, else that of the instance's session, else that of unattended work.
+// environment is the waiting caller's, if there is one, else as [operations.instanceEnv].
 func (o *operations) environment(ctx context.Context, call *service.Call, of events.Ref, path string) (environ.Env, error) {
-	if call.CallerEnv(ctx) == nil && of.Home != "" {
-		if env, err := client.Ask(ctx, o.Client, events.SessionEnv, of); err != nil || env != nil {
-			return env, err
-		}
+	if call.CallerEnv(ctx) != nil || of.Home == "" {
+		return call.Env(ctx, path)
 	}
-	return call.Env(ctx, path)
+	return o.instanceEnv(ctx, call, of, path)
 }
 
 func (o *operations) view(ctx context.Context, call *service.Call, req events.OperationRequest) (events.OperationResult, error) {
@@ -142,22 +139,11 @@ func observe(out proc.Result, err error) (seen events.Observed, started bool) {
 	case exited && exit.Code >= 0:
 		seen.Exit = &exit.Code
 	case exited:
-		status, _, _ := strings.Cut(strings.TrimPrefix(exit.Error(), "signal: "), ":")
-		seen.Signal = events.Optional(signalName(status))
+		seen.Signal = events.Optional(cmp.Or(unix.SignalName(exit.Signal), exit.Signal.String()))
 	case errors.Is(err, proc.ErrTimeout), errors.Is(err, proc.ErrOutput), errors.Is(err, context.Canceled):
 		seen.Signal = "SIGKILL"
 	default:
 		return seen, false
 	}
 	return seen, true
-}
-
-// signalName makes SIGKILL of "killed".
-func signalName(description string) string {
-	for signal := range syscall.Signal(32) {
-		if strings.TrimSuffix(description, " (core dumped)") == signal.String() {
-			return unix.SignalName(signal)
-		}
-	}
-	return description
 }

@@ -75,7 +75,7 @@ func (o *operations) postCommit(ctx context.Context, call *service.Call, req eve
 		return result, events.Errorf(events.CodeUnknownInstance, "the home %s is gone", req.Subject.Home).
 			WithRemedy("post-commit hooks run only for a live instance")
 	}
-	env, err := o.instanceEnv(ctx, call, req)
+	env, err := o.instanceEnv(ctx, call, req.Subject.Ref, req.Path)
 	if err != nil {
 		return result, err
 	}
@@ -101,13 +101,12 @@ func (o *operations) postCommit(ctx context.Context, call *service.Call, req eve
 	return result, failures
 }
 
-// instanceEnv prefers the session's own environment, since the instance caused this work.
-func (o *operations) instanceEnv(ctx context.Context, call *service.Call, req events.PostCommitRequest) (environ.Env, error) {
-	env, err := client.Ask(ctx, o.Client, events.SessionEnv, req.Subject.Ref)
-	if err != nil || env != nil {
+// instanceEnv is for work that an instance caused: it prefers the environment of its session.
+func (o *operations) instanceEnv(ctx context.Context, call *service.Call, of events.Ref, path string) (environ.Env, error) {
+	if env, err := client.Ask(ctx, o.Client, events.SessionEnv, of); err != nil || env != nil {
 		return env, err
 	}
-	return call.Env(ctx, req.Path)
+	return call.Env(ctx, path)
 }
 
 func recoverPostCommit(call *service.Call, req events.PostCommitRequest, _ json.RawMessage) (func(context.Context) (events.PostCommitResult, error), error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"oats.example/oats/internal/service"
-	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/resolver/capability"
 	"oats.example/oats/services/resolver/trust"
@@ -24,11 +23,5 @@ func (r *resolver) armBundled(ctx context.Context, call *service.Call, sc *scope
 			}
 		}
 	}
-	if len(items) == 0 {
-		return nil
-	} else if err := r.trust.SetFor(items, true, lazyEnv(ctx, call)().Get("PATH")); err != nil {
-		return err
-	}
-	_, _ = client.Ask(ctx, r.Client, events.WatchBindings, events.None{}) // A service that is down asks when it starts.
-	return nil
+	return r.setApprovals(ctx, call, items, true)
 }

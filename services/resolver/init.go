@@ -109,7 +109,7 @@ func (n *newLevel) start(ctx context.Context, req events.InitRequest) (*yamlfile
 func (n *newLevel) fillLayers(ctx context.Context, editor *yamlfile.Editor, req events.InitRequest) error {
 	for _, layer := range events.Layers() {
 		id, path := req.Layers[layer], config.Entry{Layer: layer}.Path()
-		if id == "" && !req.Raw && req.Package+req.Template == "" && !n.decidedOutside(layer) {
+		if id == "" && !req.Raw && req.Package+req.Template == "" && n.outer.Deciding(layer) == nil {
 			id = n.digests.Shelf.Default(layer)
 		}
 		if id == config.None || id == "" && req.Raw {
@@ -125,12 +125,6 @@ func (n *newLevel) fillLayers(ctx context.Context, editor *yamlfile.Editor, req 
 		}
 	}
 	return nil
-}
-
-func (n *newLevel) decidedOutside(layer string) bool {
-	return n.outer.SwitchedOff(layer) != nil || slices.ContainsFunc(n.outer, func(level *config.Level) bool {
-		return slices.ContainsFunc(level.Entries, func(entry config.Entry) bool { return entry.Layer == layer })
-	})
 }
 
 // acquire finds a capability, or installs it if the catalog has it.

@@ -71,8 +71,8 @@ func (t *selection) checkSetSoul(req events.SetSoulRequest) error {
 		return events.Errorf(events.CodeSoulReadOnly, "%s is part of the capability %s", t.soul.Name, t.soul.Capability).WithRemedy("change the capability, or make a soul of your own")
 	case req.Runtime != nil && !slices.Contains(t.chain.RuntimeNames(), *req.Runtime):
 		return bad(suggest.OneOf(*req.Runtime, t.chain.RuntimeNames()), "there is no runtime %q", *req.Runtime)
-	case req.Backend != nil && !slices.Contains(soulBackends(), *req.Backend):
-		return bad(suggest.OneOf(*req.Backend, soulBackends()), "there is no backend %q", *req.Backend)
+	case req.Backend != nil && !slices.Contains(events.Backends(), *req.Backend):
+		return bad(suggest.OneOf(*req.Backend, events.Backends()), "there is no backend %q", *req.Backend)
 	case req.Model != nil && strings.HasPrefix(*req.Model, "-"):
 		return bad("name it as [provider/]id", "%q is not a model", *req.Model)
 	case req.Instructions != nil && len(*req.Instructions) > events.MaxSetInstructions:
@@ -81,11 +81,6 @@ func (t *selection) checkSetSoul(req events.SetSoulRequest) error {
 		return bad("give the whole new text of AGENTS.md", "the instructions are empty, or not text")
 	}
 	return nil
-}
-
-// soulBackends includes those of OATS for Node, with which a soul may be shared.
-func soulBackends() []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(events.Backends(), "tmux", "herdr"))))
 }
 
 func (e *edit) setInstructions(s soul.Soul, text string, result *events.SetSoulResult) error {

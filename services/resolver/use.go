@@ -70,7 +70,7 @@ func (e *edit) use(ctx context.Context, req events.UseRequest) (events.UseResult
 		b.keys, b.result.Target = []string{"agent-types", req.Type}, events.Optional("type:"+req.Type)
 	} else if req.Soul != "" {
 		b.keys, b.result.Target = []string{"souls", req.Soul}, events.Optional("soul:"+req.Soul)
-		b.req.Type = typeOf(ctx, s.context, req.Soul)
+		b.req.Type = e.typeOf(ctx, s.context, req.Soul)
 	}
 	if req.Capability == config.None {
 		err = b.switchOff()
@@ -81,9 +81,9 @@ func (e *edit) use(ctx context.Context, req events.UseRequest) (events.UseResult
 }
 
 // typeOf returns the type of a soul, which need not exist yet.
-func typeOf(ctx context.Context, dir, name string) string {
+func (r *resolver) typeOf(ctx context.Context, dir, name string) string {
 	var found soul.Soul
-	if s, err := locate(ctx, events.Place{Dir: dir}); err == nil {
+	if s, err := r.locate(ctx, events.Place{Dir: dir}); err == nil {
 		found, _, _ = s.findSoul(name, true)
 	}
 	return found.Keys["type"]
@@ -262,8 +262,8 @@ func (b *binder) state() events.BindingState {
 func (b *binder) effective(layer string) *events.Effective {
 	all := b.chain.Activate(b.req.Soul, b.req.Type)
 	now := &events.Effective{Layer: layer, Provenance: []string{}, Settings: events.Settings{}}
-	if i := slices.IndexFunc(all, func(a config.Activation) bool { return a.ID == b.req.Capability }); i >= 0 {
-		now.Enabled, now.Provenance, now.Settings = true, all[i].Provenance, b.settled(all[i])
+	if a, on := withID(all, b.req.Capability); on {
+		now.Enabled, now.Provenance, now.Settings = true, a.Provenance, b.settled(a)
 	}
 	if layer == "" {
 		now.Capability = b.req.Capability

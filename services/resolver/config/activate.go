@@ -80,13 +80,17 @@ func (a *Activation) merge(level *Level, settings events.Settings) {
 	}
 }
 
-// SwitchedOff returns the nearest level that mentions a layer, if it says none.
-func (c Chain) SwitchedOff(layer string) *Level {
-	level := c.Nearest(func(l *Level) bool {
+// Deciding returns the nearest level that fills a layer or says none for it, or nil.
+func (c Chain) Deciding(layer string) *Level {
+	return c.Nearest(func(l *Level) bool {
 		return slices.Contains(l.None, layer) || slices.ContainsFunc(l.Entries, func(e Entry) bool { return e.Layer == layer })
 	})
-	if level == nil || !slices.Contains(level.None, layer) {
-		return nil
+}
+
+// SwitchedOff returns the level that decides a layer, if it says none.
+func (c Chain) SwitchedOff(layer string) *Level {
+	if level := c.Deciding(layer); level != nil && slices.Contains(level.None, layer) {
+		return level
 	}
-	return level
+	return nil
 }

@@ -57,7 +57,7 @@ func (f *Fetcher) Fetch(ctx context.Context, s Source, commit string) (*Package,
 	if err != nil {
 		return nil, err
 	}
-	if !files.Exists(filepath.Join(p.Dir, ManifestFile)) && !files.Exists(filepath.Join(p.Dir, capability.ManifestFile)) {
+	if !hasManifest(p.Dir) {
 		return nil, events.Errorf(events.CodeInvalidPackage, "%s has neither an %s nor an %s in %s", name, ManifestFile, capability.ManifestFile, p.Row.Path).
 			WithRemedy("name the exact directory; after a git address that is #PATH, or #. for the top")
 	}
@@ -75,6 +75,10 @@ func (f *Fetcher) Fetch(ctx context.Context, s Source, commit string) (*Package,
 	return p, err
 }
 
+func hasManifest(dir string) bool {
+	return files.Exists(filepath.Join(dir, ManifestFile)) || files.Exists(filepath.Join(dir, capability.ManifestFile))
+}
+
 func (f *Fetcher) place() string { return filepath.Join(f.Stage, events.NewID()) }
 
 func (f *Fetcher) copyLocal(dir string) (string, error) {
@@ -82,7 +86,7 @@ func (f *Fetcher) copyLocal(dir string) (string, error) {
 		return "", events.Errorf(events.CodeInvalidSource, "%s is not a directory", dir).WithRemedy("name the directory that holds %s", ManifestFile)
 	}
 	dir, to := files.Canonical(dir), f.place()
-	if !files.Exists(filepath.Join(dir, ManifestFile)) && !files.Exists(filepath.Join(dir, capability.ManifestFile)) {
+	if !hasManifest(dir) {
 		return to, nil // Whatever it is, it is not worth copying.
 	}
 	return to, files.Copy{Skip: func(rel string) bool { return rel == ".git" || filepath.Join(dir, rel) == f.Stage }}.Tree(dir, to)

@@ -48,8 +48,7 @@ func primaryTop(ctx context.Context, tree git.Tree) (string, error) {
 		return primary.Top, nil
 	}
 	// Worktrees come and go, but the one on the default branch tends to stay.
-	top := tree.Top
-	head, _ := repo.Run(ctx, "symbolic-ref", "--short", "HEAD")
+	top, head := tree.Top, repo.Branch(ctx)
 	for _, other := range list {
 		if other.Branch == head && head != "" && files.IsDir(other.Path) {
 			top = files.Canonical(other.Path)

@@ -37,12 +37,15 @@ type Store struct {
 // Load reads the approvals.
 func (s *Store) Load() (Approvals, error) {
 	approvals, err := stored.Load[Approvals](s.File)
-	if err != nil && !files.Missing(err) && !errors.Is(err, events.CodeNewerFormat) {
+	switch {
+	case errors.Is(err, events.CodeNewerFormat):
+		return nil, err
+	case err != nil && !files.Missing(err):
 		return nil, events.Errorf(events.CodeUntrusted, "%v", err).WithRemedy("remove the file, then approve again with `oats trust`")
-	} else if approvals == nil && !errors.Is(err, events.CodeNewerFormat) {
+	case approvals == nil:
 		return Approvals{}, nil
 	}
-	return approvals, err
+	return approvals, nil
 }
 
 // Set approves items as they are now, or withdraws their approval.
