@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -50,6 +51,13 @@ func TestOutputIsBounded(t *testing.T) {
 	_, err := Run(t.Context(), shell(t, "yes | head -c 5000000 >&2; echo the cause >&2; exit 3"))
 	if exit, ok := errors.AsType[*ExitError](err); !ok || exit.Code != 3 || !strings.HasSuffix(err.Error(), "the cause") || len(err.Error()) > 4096 {
 		t.Errorf("it ended with %.200v", err)
+	}
+}
+
+func TestAnExitNamesItsSignal(t *testing.T) {
+	_, err := Run(t.Context(), shell(t, "kill -TERM $$"))
+	if exit, ok := errors.AsType[*ExitError](err); !ok || exit.Code != -1 || exit.Signal != syscall.SIGTERM {
+		t.Errorf("it ended with %#v", err)
 	}
 }
 
