@@ -5,6 +5,7 @@ import (
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/capability"
 	"oats.example/oats/services/resolver/config"
 	"oats.example/oats/services/resolver/soul"
 )
@@ -18,7 +19,10 @@ func (s site) capabilityAgents() []soul.Soul {
 	catalog := s.digests.Discover(chain)
 	var agents []soul.Soul
 	for _, id := range catalog.IDs() {
-		if found := catalog.ByID[id]; chain.Mentioning(id) != nil {
+		if found := catalog.ByID[id]; len(found.Agents) > 0 && chain.Mentioning(id) != nil {
+			if found.Kind == capability.Bundled {
+				_, _ = found.Verify() // It puts back what is missing. If it cannot, the agent says what that is.
+			}
 			for _, declared := range found.Agents {
 				agents = append(agents, soul.OfCapability(s.root, found, declared))
 			}

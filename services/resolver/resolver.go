@@ -39,8 +39,7 @@ type resolver struct {
 
 // Register puts the resolver's handlers on s. The bundles are found in every workspace.
 func Register(_ context.Context, s *service.Service, bundles ...capability.Bundle) error {
-	shelf := &capability.Shelf{Dir: s.Dir.Assets(), Bundles: bundles}
-	assets, err := kernel.New(s.Dir.Assets())
+	assets, shelf, err := openAssets(s, bundles)
 	r := &resolver{Service: s, assets: assets, trust: &trust.Store{File: s.Dir.Trust()}, digests: &capability.Digests{Shelf: shelf}}
 	r.registerEdits()
 	service.Handle(s, events.Emit, service.Handler[events.EmitRequest, events.EmitResult]{Run: r.emit})
@@ -121,7 +120,7 @@ func (s site) teamRoots() (*events.Team, []string, error) {
 }
 
 func (r *resolver) listSouls(ctx context.Context, _ *service.Call, req events.RosterRequest) (events.SoulList, error) {
-	s, err := locate(ctx, req.Place)
+	s, err := r.locate(ctx, req.Place)
 	if err != nil {
 		return events.SoulList{}, err
 	}

@@ -1,31 +1,26 @@
 package capability
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"errors"
+	"cmp"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"sync"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/shell"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/assets"
 )
 
 // Bundled is the kind of a capability that is built into the binary, and also
 // its level. It is approved already, and any other with its id replaces it.
 const Bundled = "bundled"
 
-// launcher is the file that a bundled capability's command strings name.
-const launcher = "run"
-
 // Bundle is a capability that is built into the binary.
 type Bundle struct {
 	ID string
-	// Files holds the manifest and what it names, but for the launcher.
+	// Files holds the manifest and what it names, but for the file "run", which calls the binary.
 	Files fs.FS
 	// Args are those with which the binary runs its code.
 	Args []string
@@ -33,97 +28,73 @@ type Bundle struct {
 	Default string
 }
 
-// Shelf keeps bundles on disk, each in a folder named by its digest. No folder
-// is ever removed, so the homes made by an earlier release keep theirs.
+// Shelf keeps bundles on disk. A nil one has none.
 type Shelf struct {
-	// Dir holds the folders.
-	Dir     string
-	Bundles []Bundle
-
-	mu       sync.Mutex
-	unpacked map[string]*unpacked
+	dir     string
+	bundles []*shelved
 }
 
-type unpacked struct {
-	dir, digest string
-	content     map[string][]byte
-	manifest    *Manifest
+type shelved struct {
+	Bundle
+	folder *assets.Folder
+
+	mu sync.Mutex
+	// manifest is set once it has been unpacked.
+	manifest *Manifest
 }
 
-// list unpacks the bundles when it is first asked. One that cannot be is tried again the next time.
-func (s *Shelf) list(add func(Found, error)) {
+// NewShelf returns a shelf whose folders go in dir. Each is unpacked when it is first needed.
+func NewShelf(dir string, bundles []Bundle) (s *Shelf, err error) {
+	s = &Shelf{dir: files.Canonical(dir)}
+	for _, b := range bundles {
+		script := fmt.Appendf(nil, "#!/bin/sh\nexec \"$OATS_CLI_BIN\" %s \"$@\"\n", shell.Join(b.Args...))
+		folder, unread := assets.New(dir, b.ID, b.Files, script)
+		s.bundles, err = append(s.bundles, &shelved{Bundle: b, folder: folder}), cmp.Or(err, unread)
+	}
+	return s, err
+}
+
+func (s *Shelf) all() []*shelved {
 	if s == nil {
-		return
+		return nil
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.unpacked == nil {
-		s.unpacked = map[string]*unpacked{}
-	}
-	for _, b := range s.Bundles {
-		if s.unpacked[b.ID] == nil {
-			u, err := s.unpack(b)
-			if err != nil {
-				add(Found{Manifest: &Manifest{ID: b.ID}, Level: Bundled, Kind: Bundled}, err)
-				continue
-			}
-			s.unpacked[b.ID] = u
-		}
-		u := s.unpacked[b.ID]
-		add(Found{Manifest: u.manifest, Level: Bundled, Kind: Bundled, Digest: func() (string, error) { return u.digest, nil }, unpacked: u}, nil)
-	}
+	return s.bundles
 }
 
-func (s *Shelf) unpack(b Bundle) (*unpacked, error) {
-	script := fmt.Appendf(nil, "#!/bin/sh\nexec \"$OATS_CLI_BIN\" %s \"$@\"\n", shell.Join(b.Args...))
-	u, sum := &unpacked{content: map[string][]byte{launcher: script}}, sha256.New()
-	sum.Write(script)
-	err := fs.WalkDir(b.Files, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			u.content[path], err = fs.ReadFile(b.Files, path)
-			sum.Write(append([]byte(path+"\x00"), u.content[path]...))
-		}
-		return err
-	})
-	u.digest, u.dir = fmt.Sprintf("sha256-%x", sum.Sum(nil)), filepath.Join(files.Canonical(s.Dir), fmt.Sprintf("%s-%.8x", b.ID, sum.Sum(nil)))
-	if err == nil {
-		err = u.restore()
+// Folders returns those of this release's bundles.
+func (s *Shelf) Folders() (folders []*assets.Folder) {
+	for _, b := range s.all() {
+		folders = append(folders, b.folder)
 	}
-	if err == nil {
-		u.manifest, err = Read(u.dir)
-	}
-	return u, err
+	return folders
 }
 
-// restore writes each file that is missing or changed. So a file needs no sync, and a crash no care.
-func (u *unpacked) restore() error {
-	for name, want := range u.content {
-		path, mode := filepath.Join(u.dir, name), fs.FileMode(0o644)
-		if have, err := os.ReadFile(path); err == nil && bytes.Equal(have, want) {
-			continue
-		} else if name == launcher {
-			mode = 0o755
+// found unpacks the bundle the first time. If that fails, it is tried again the next.
+func (b *shelved) found() (Found, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.manifest == nil {
+		err := b.folder.Unpack()
+		m, unread := Read(b.folder.Dir)
+		if err = cmp.Or(err, unread); err != nil {
+			return Found{Manifest: &Manifest{ID: b.ID}, Level: Bundled, Kind: Bundled}, err
 		}
-		fresh := filepath.Join(filepath.Dir(u.dir), ".unpacking-"+events.NewID())
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(fresh, want, mode), os.Rename(fresh, path)); err != nil {
-			os.Remove(fresh)
-			return events.Errorf(events.CodeCapabilityBroken, "cannot unpack %s: %v", u.dir, err).WithRemedy("see that its disk has room")
-		}
+		b.manifest = m
 	}
-	return nil
+	return Found{Manifest: b.manifest, Level: Bundled, Kind: Bundled, Digest: func() (string, error) { return b.folder.Digest, nil }, folder: b.folder}, nil
 }
 
 // open is [Digests.Open] for a record that says that its capability is bundled, which counts only on the shelf.
-func (s *Shelf) open(dir string) (found Found, err error) {
-	s.list(func(current Found, _ error) {
-		if current.Dir == dir && current.unpacked != nil {
-			found = current
-		}
-	})
-	if found.Manifest != nil {
-		return found, found.unpacked.restore()
-	} else if s == nil || filepath.Dir(dir) != files.Canonical(s.Dir) {
+// This release's bundle stands in for an earlier one's that is gone: either way the code is this binary's.
+func (s *Shelf) open(dir string) (Found, error) {
+	if s == nil || filepath.Dir(dir) != s.dir {
 		return Found{Manifest: &Manifest{}}, events.Errorf(events.CodeUntrusted, "%s is not a bundled capability", dir).WithRemedy("retire the instance with --force, and spawn it again")
+	}
+	for _, b := range s.bundles {
+		if dir == b.folder.Dir || assets.NameOf(dir) == b.ID && !files.Exists(dir) {
+			found, err := b.found()
+			return found, cmp.Or(err, b.folder.Unpack())
+		}
 	}
 	m, err := Read(dir)
 	return Found{Manifest: m, Level: Bundled, Kind: Bundled, Digest: func() (string, error) { return Digest(dir, Whole) }}, err
@@ -131,9 +102,9 @@ func (s *Shelf) open(dir string) (found Found, err error) {
 
 // Default returns the id of the bundle that fills a layer unless the user says otherwise, or "".
 func (s *Shelf) Default(layer string) string {
-	for i := 0; s != nil && i < len(s.Bundles); i++ {
-		if s.Bundles[i].Default == layer {
-			return s.Bundles[i].ID
+	for _, b := range s.all() {
+		if b.Default == layer {
+			return b.ID
 		}
 	}
 	return ""

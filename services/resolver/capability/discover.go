@@ -13,6 +13,7 @@ import (
 	"oats.example/oats/internal/slug"
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/resolver/assets"
 	"oats.example/oats/services/resolver/config"
 	"oats.example/oats/services/resolver/lock"
 )
@@ -36,9 +37,10 @@ type Found struct {
 	// Digest returns the digest of all of it. It is taken once.
 	Digest func() (string, error)
 
-	digests  *Digests
-	lockErr  error
-	unpacked *unpacked
+	digests *Digests
+	lockErr error
+	// folder is set for a bundled one of this release.
+	folder *assets.Folder
 }
 
 // Open reads the capability in a canonical directory.
@@ -79,8 +81,8 @@ func (f Found) Integrity() (string, error) {
 // Verify holds a capability that is not owned against its lock, and mends a bundled one. With an error it names the state.
 func (f Found) Verify() (health string, err error) {
 	switch {
-	case f.unpacked != nil:
-		if err := f.unpacked.restore(); err != nil {
+	case f.folder != nil:
+		if err := f.folder.Unpack(); err != nil {
 			return events.HealthBroken, err
 		}
 		return events.HealthOK, nil
@@ -132,12 +134,12 @@ func (d *Digests) Discover(chain config.Chain) Catalog {
 		}
 		return lock.Upward(chain[0].Dir)
 	})}
-	d.shelf().list(func(found Found, err error) {
+	for _, bundle := range d.shelf().all() {
 		// An entry that says where its capability comes from does not mean ours.
-		if !slices.ContainsFunc(chain, func(l *config.Level) bool { entry, _ := l.Entry(found.ID); return entry.From != "" }) {
-			c.add(found, err)
+		if !slices.ContainsFunc(chain, func(l *config.Level) bool { entry, _ := l.Entry(bundle.ID); return entry.From != "" }) {
+			c.add(bundle.found())
 		}
-	})
+	}
 	for _, level := range slices.Backward(chain) {
 		for _, kind := range []string{Installed, Owned} {
 			store := filepath.Join(level.Dir, Stores, kind)
