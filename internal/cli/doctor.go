@@ -25,20 +25,17 @@ func (a *app) doctorCommand() *cobra.Command {
 			if req.Place, err = a.place(); err != nil {
 				return err
 			}
-			d, err := ask(cmd.Context(), a, events.Doctor, req)
-			if err != nil {
-				return err
-			} else if a.json {
-				return a.bare(d)
-			}
-			a.printConfig(d)
-			a.printHost(d)
-			return nil
+			return reportBare(a, a.printDiagnosis)(ask(cmd.Context(), a, events.Doctor, req))
 		},
 	}
 	cmd.Flags().StringVar(&req.Soul, "soul", "", "resolve it for this `soul`")
 	_ = cmd.RegisterFlagCompletionFunc("soul", a.completeNames(false))
 	return cmd
+}
+
+func (a *app) printDiagnosis(d events.DoctorResult) {
+	a.printConfig(d)
+	a.printHost(d)
 }
 
 func (a *app) printConfig(d events.DoctorResult) {

@@ -172,6 +172,27 @@ func (a *app) envelope(result any) error {
 	}{1, true, a.withOrigin(result)})
 }
 
+// report prints a result, in the envelope or else with show.
+func report[Res any](a *app, show func(Res)) func(Res, error) error {
+	return reportAs(a, a.envelope, show)
+}
+
+// reportBare is [report] for the few commands whose JSON has no envelope.
+func reportBare[Res any](a *app, show func(Res)) func(Res, error) error {
+	return reportAs(a, a.bare, show)
+}
+
+func reportAs[Res any](a *app, asJSON func(any) error, show func(Res)) func(Res, error) error {
+	return func(result Res, err error) error {
+		if err == nil && a.json {
+			return asJSON(result)
+		} else if err == nil {
+			show(result)
+		}
+		return err
+	}
+}
+
 // fail is the one place where an error reaches the user.
 func (a *app) fail(err error) {
 	e := events.Classify(err, events.CodeInternal)

@@ -15,14 +15,7 @@ func (a *app) recoverCommand() *cobra.Command {
 	list := &cobra.Command{
 		Use: "list", Short: "List the recoveries on this machine, newest first", Example: "  oats recover list", Args: arguments(0, 0, ""),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			list, err := ask(cmd.Context(), a, events.Recoveries, events.RecoverySelection{})
-			if err != nil {
-				return err
-			} else if a.json {
-				return a.envelope(list)
-			}
-			a.printRecoveries(list, false)
-			return nil
+			return report(a, func(list events.RecoveryList) { a.printRecoveries(list, false) })(ask(cmd.Context(), a, events.Recoveries, events.RecoverySelection{}))
 		},
 	}
 	return group(&cobra.Command{
@@ -65,14 +58,7 @@ func (a *app) restoreCommand() *cobra.Command {
 		Args:    arguments(1, 1, "a recovery; `oats recover list` shows them"), ValidArgsFunction: a.completeRecoveries,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			req.ID = args[0]
-			result, err := do(cmd.Context(), a, events.Restore, req)
-			if err != nil {
-				return err
-			} else if a.json {
-				return a.envelope(result)
-			}
-			a.printSpawned(result)
-			return nil
+			return report(a, a.printSpawned)(do(cmd.Context(), a, events.Restore, req))
 		},
 	})
 	cmd.Flags().BoolVar(&req.NoLaunch, "no-launch", false, "put everything back, but start no harness")

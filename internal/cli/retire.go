@@ -74,26 +74,17 @@ func (a *app) retire(ctx context.Context, o *retireOptions) error {
 	if err := a.checkSelf(o); err != nil {
 		return err
 	}
-	if o.dryRun {
-		return a.previewRetire(ctx, o.RetireRequest)
-	} else if o.self {
-		deferred, err := do(ctx, a, events.RetireSelf, o.RetireRequest)
-		if err != nil {
-			return err
-		} else if a.json {
-			return a.bare(deferred)
-		}
-		a.out.line("%s retires in %d s. `oats receipts %s` will show how that ends.", strong(deferred.Retired), deferred.CompletesInSec, deferred.Receipt)
-		return nil
+	switch {
+	case o.dryRun:
+		return reportBare(a, a.printRetirePreview)(ask(ctx, a, events.PreviewRetire, o.RetireRequest))
+	case o.self:
+		return reportBare(a, a.printDeferred)(do(ctx, a, events.RetireSelf, o.RetireRequest))
 	}
-	result, err := do(ctx, a, events.Retire, o.RetireRequest)
-	if err != nil {
-		return err
-	} else if a.json {
-		return a.bare(result)
-	}
-	a.printRetired(result)
-	return nil
+	return reportBare(a, a.printRetired)(do(ctx, a, events.Retire, o.RetireRequest))
+}
+
+func (a *app) printDeferred(r events.DeferredRetire) {
+	a.out.line("%s retires in %d s. `oats receipts %s` will show how that ends.", strong(r.Retired), r.CompletesInSec, r.Receipt)
 }
 
 func (a *app) printRetired(r events.RetireResult) {
@@ -118,13 +109,7 @@ func (a *app) printRetired(r events.RetireResult) {
 	a.out.facts(append(facts, "relinked", join(r.Relinked, func(l events.Relink) string { return l.Instance }))...)
 }
 
-func (a *app) previewRetire(ctx context.Context, req events.RetireRequest) error {
-	p, err := ask(ctx, a, events.PreviewRetire, req)
-	if err != nil {
-		return err
-	} else if a.json {
-		return a.bare(p)
-	}
+func (a *app) printRetirePreview(p events.RetirePreview) {
 	when := func(holds bool, text string) []string {
 		if holds {
 			return []string{text}
@@ -138,5 +123,4 @@ func (a *app) previewRetire(ctx context.Context, req events.RetireRequest) error
 		"hooks", strings.Join(p.Hooks, ", "), "save", cmp.Or(strings.Join(p.Classes, "; "), "nothing is unsaved now"),
 		"remove", strings.Join(slices.Concat(when(p.RemovesDir, p.Home), when(p.RemovesWorktree, "its worktree"), when(p.DeletesBranch, branch)), ", "),
 		"keep", strings.Join(slices.Concat(when(!p.RemovesDir, p.Home), when(p.Branch != "" && !p.DeletesBranch, branch)), ", "))
-	return nil
 }

@@ -56,18 +56,6 @@ func (a *app) onInstance(cmd *cobra.Command, run func(context.Context, events.Ta
 	})
 }
 
-// report prints a result, as JSON or else with show.
-func report[Res any](a *app, show func(Res)) func(Res, error) error {
-	return func(result Res, err error) error {
-		if err == nil && a.json {
-			return a.envelope(result)
-		} else if err == nil {
-			show(result)
-		}
-		return err
-	}
-}
-
 func (a *app) sessionInspectCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "inspect INSTANCE|REFERENCE", Short: "Show a session's state, size and controller", Example: "  oats session inspect dev-login --json"}
 	return a.onSession(cmd, func(ctx context.Context, t events.SessionTarget) error {

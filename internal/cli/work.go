@@ -92,14 +92,7 @@ func (a *app) landCommand() *cobra.Command {
 	})
 	into := cmd.Flags().String("into", "", "merge into this `branch`")
 	return a.aboutInstance(cmd, func(cmd *cobra.Command, target events.Target) error {
-		result, err := do(cmd.Context(), a, events.Land, events.LandRequest{Target: target, Into: *into})
-		if err != nil {
-			return err
-		} else if a.json {
-			return a.envelope(result)
-		}
-		a.printLanded(result)
-		return nil
+		return report(a, a.printLanded)(do(cmd.Context(), a, events.Land, events.LandRequest{Target: target, Into: *into}))
 	})
 }
 

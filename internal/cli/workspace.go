@@ -92,14 +92,7 @@ func (a *app) createCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := do(cmd.Context(), a, events.Create, req)
-			if err != nil {
-				return err
-			} else if a.json {
-				return a.bare(result)
-			}
-			a.printCreated(result)
-			return nil
+			return reportBare(a, a.printCreated)(do(cmd.Context(), a, events.Create, req))
 		},
 	}
 	f := a.changes(cmd).Flags()
