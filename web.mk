@@ -10,7 +10,9 @@ WEB_BIN := cd web && node_modules/.bin
 web: $(WEB_BUILT)
 
 web-if-npm:
-	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory web; else echo "There is no npm, so this build has no 'oats ui'."; fi
+	@if command -v npm >/dev/null && node -e 'process.exit(process.versions.node.localeCompare("20.19", "en", {numeric: true}) < 0 ? 1 : 0)'; \
+	then $(MAKE) --no-print-directory web; \
+	else echo "Without Node.js 20.19 or newer and npm, this build has no 'oats ui'."; fi
 
 $(WEB_MODULES): web/package-lock.json
 	cd web && npm ci --no-audit --no-fund
@@ -32,7 +34,7 @@ format-web: $(WEB_MODULES)
 	$(WEB_BIN)/prettier --log-level warn --write .
 
 test-web: web build
-	$(WEB_BIN)/playwright test --project journeys $(WEBFLAGS)
+	cd web && SEED=$(SEED) node_modules/.bin/playwright test --project journeys $(WEBFLAGS)
 
 bench-web: web build
 	$(WEB_BIN)/playwright test --project bench $(WEBFLAGS)

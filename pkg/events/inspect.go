@@ -27,6 +27,8 @@ type Selector struct {
 	AgentsRoot string `json:"agentsRoot,omitempty"`
 	// From is a directory that stands in for Home if it is one, or lies in one.
 	From string `json:"from,omitempty"`
+	// Bundled has [Inspect] also list the bundled capabilities that no config names.
+	Bundled bool `json:"bundled,omitempty"`
 }
 
 // Inspection is the answer to [Inspect].

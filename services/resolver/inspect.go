@@ -40,7 +40,7 @@ func (r *resolver) inspect(ctx context.Context, call *service.Call, sel events.S
 		in.describeHome()
 	}
 	in.describeSouls()
-	for _, id := range in.capabilityIDs() {
+	for _, id := range in.capabilityIDs(sel.Bundled) {
 		c := in.describeCapability(id)
 		if in.result.Capabilities = append(in.result.Capabilities, c); in.result.Layers[events.LayerKnowledge].ID == events.Optional(id) {
 			in.result.Knowledge = events.Knowledge{Provider: events.Optional(id), Version: c.Version, Operations: c.Operations}
@@ -69,8 +69,11 @@ func (in *inspector) note(id string, err error) {
 }
 
 // capabilityIDs lists all that is found, locked, named in a config or part of the home.
-func (in *inspector) capabilityIDs() []string {
+func (in *inspector) capabilityIDs(bundled bool) []string {
 	ids := in.catalog.IDs()
+	if bundled {
+		ids = capability.Names(in.catalog.ByID)
+	}
 	locks, err := in.catalog.Locks()
 	in.note("", err)
 	for _, l := range locks {

@@ -42,7 +42,7 @@ function Row({ host, event, named }: { host: string; event: CloudEvent; named: b
   const name = harmless(event.subject ?? "");
   return (
     <li>
-      <When at={event.time} />
+      <When at={event.time} clock />
       {named &&
         (instances.peek().has(key) ? (
           <button type="button" class="name link" onClick={() => openInstance(key)}>

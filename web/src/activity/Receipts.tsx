@@ -39,7 +39,7 @@ function Steps({ steps }: Pick<Receipt, "steps">) {
       {steps.map(({ name, ms, error }, i) => (
         <li key={i} class={error ? "bad" : undefined}>
           {error ? <X size={14} /> : <Check size={14} />}
-          {harmless(joined(sentence(name), error))}
+          {harmless(joined(name, error))}
           <span class="muted">{Math.round(ms)} ms</span>
         </li>
       ))}

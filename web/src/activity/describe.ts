@@ -1,7 +1,7 @@
 import * as c from "../bus/contract";
 import { outcomeTone, runWords } from "../jobs/Jobs";
 import type { Tone } from "../parts/basics";
-import { joined } from "../parts/text";
+import { joined, sentence } from "../parts/text";
 import { stateTone, stateWords } from "../team/State";
 
 type Words = [what: string, tone: Tone, detail: string];
@@ -45,9 +45,11 @@ export function describe({ type, data = {} }: c.CloudEvent): Words {
     workspace: _workspace,
     ...rest
   } = data as c.Ref & Partial<c.RunChanged & c.AgentMessage>;
-  const name = type.replace(/^oats\./, "");
+  // The kernel's own types read as words. A capability's stay as they are.
+  const name = type.startsWith("oats.") ? sentence(type.slice("oats.".length).replaceAll(".", " ")) : type;
   try {
-    if (/^(schedule|trigger)\./.test(name) && rest.run) return [name, outcomeTone(rest.run.outcome), joined(rest.job, runWords(rest.run))];
+    if (/^oats\.(schedule|trigger)\./.test(type) && rest.run)
+      return [name, outcomeTone(rest.run.outcome), joined(rest.job, runWords(rest.run))];
     return known[type]?.(data as never) ?? [name, "neutral", typeof rest.summary === "string" ? rest.summary : JSON.stringify(rest)];
   } catch {
     return [name, "neutral", JSON.stringify(rest)]; // Its data is not what its type promises.

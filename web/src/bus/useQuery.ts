@@ -1,7 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { coalesce } from "./coalesce";
-import { type Failure, toFailure } from "./failure";
-import { connection, listen, type News } from "./socket";
+import { Failure, toFailure } from "./failure";
+import { connection, links, listen, type News } from "./socket";
 
 export interface Answer<T> {
   data?: T;
@@ -32,6 +32,9 @@ export function useQuery<T>(question: Question<T>): Answer<T> {
     const refresh = coalesce(async () => {
       if (!current || connection.peek() !== "open") return;
       try {
+        // Asking would start a daemon that the user has stopped.
+        if (links.peek().get(question.host)?.online === false)
+          throw new Failure({ code: "", message: "This cannot be read while its host is out of reach." });
         const data = await question.load();
         if (current) setState({ key, data });
       } catch (error) {

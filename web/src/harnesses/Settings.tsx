@@ -1,13 +1,13 @@
 import { useSignal } from "@preact/signals";
 import { Pencil, Plus, Trash2 } from "lucide-preact";
 import { ask, commands, give, queries } from "../bus/calls";
-import { type HarnessRef, type HarnessSetting, TypeHarnessConfigured } from "../bus/contract";
+import { CodeBadArgs, type HarnessRef, type HarnessSetting, TypeHarnessConfigured } from "../bus/contract";
 import type { News } from "../bus/socket";
 import { useQuery } from "../bus/useQuery";
 import { Badge, Button, Card, Search } from "../parts/basics";
 import { FormDialog, openDialog } from "../parts/dialogs";
 import { Check, Select, Text } from "../parts/fields";
-import { Loaded } from "../parts/Problem";
+import { Loaded, Note } from "../parts/Problem";
 import { count, harmless, matches, sentence, typed } from "../parts/text";
 import { toast } from "../parts/toasts";
 
@@ -48,6 +48,7 @@ export function Settings(of: Of) {
     load: () => ask(of.host, queries.HarnessSettings, of.harness),
     when: configured,
   });
+  if (list.failure?.code === CodeBadArgs) return <Note>The settings of {of.harness.runtime} are changed in the harness itself.</Note>;
   return (
     <Card title="Settings" actions={list.data && <Search label="Filter settings" value={search} />} flush>
       <Loaded answer={list}>

@@ -1,13 +1,12 @@
 import { useSignal } from "@preact/signals";
 import { GitCompare, RefreshCw } from "lucide-preact";
 import { ask, decodeBytes, queries } from "../bus/calls";
-import type { FileChange } from "../bus/contract";
 import { about, useQuery } from "../bus/useQuery";
 import { Button, Empty } from "../parts/basics";
 import { Loaded, Note } from "../parts/Problem";
 import { count, harmless } from "../parts/text";
 import type { Instance } from "../state/roster";
-import { linesOf, piecesOf } from "./patch";
+import { type FileDiff, filesOf, type Line } from "./patch";
 
 /** How many files are open at first, and how many lines of one are drawn at a time. */
 const openFiles = 20;
@@ -15,15 +14,17 @@ const linesAtOnce = 1000;
 
 const signs = { hunk: "", added: "+", removed: "−", same: "" };
 
-const Counts = ({ added, removed }: { added: number; removed: number }) => (
-  <span class="counts">
-    <span class="good">+{added}</span> <span class="bad">−{removed}</span>
-  </span>
-);
+function Counts({ lines }: { lines: Line[] }) {
+  const number = (kind: Line["kind"]) => lines.filter((line) => line.kind === kind).length;
+  return (
+    <span class="counts">
+      <span class="good">+{number("added")}</span> <span class="bad">−{number("removed")}</span>
+    </span>
+  );
+}
 
-function Lines({ piece }: { piece: string }) {
+function Lines({ lines }: { lines: Line[] }) {
   const shown = useSignal(linesAtOnce);
-  const lines = linesOf(piece);
   if (lines.length === 0) return <p class="hint">No lines of text have changed.</p>;
   return (
     <div class="lines">
@@ -42,23 +43,23 @@ function Lines({ piece }: { piece: string }) {
   );
 }
 
-function File({ file, piece, first }: { file: FileChange; piece: string; first: boolean }) {
+function File({ file, first }: { file: FileDiff; first: boolean }) {
   const open = useSignal(first);
   return (
     <details class="card file" open={open.value} onToggle={(event) => (open.value = event.currentTarget.open)}>
       <summary>
-        <code>{harmless(file.path)}</code>
-        {file.binary ? <span class="counts">binary</span> : <Counts {...file} />}
+        <code>{harmless(file.from ? `${file.from} → ${file.path}` : file.path)}</code>
+        {file.binary ? <span class="counts">binary</span> : <Counts lines={file.lines} />}
       </summary>
-      {open.value && <Lines piece={piece} />}
+      {open.value && <Lines lines={file.lines} />}
     </details>
   );
 }
 
 export function Changes({ instance: { host, home, name } }: { instance: Instance }) {
   const load = async () => {
-    const { patch, files, ...diff } = await ask(host, queries.Diff, { home });
-    return { ...diff, files: files ?? [], pieces: piecesOf(new TextDecoder().decode(decodeBytes(patch))) };
+    const { patch, ...diff } = await ask(host, queries.Diff, { home });
+    return { ...diff, files: filesOf(new TextDecoder().decode(decodeBytes(patch))) };
   };
   const diff = useQuery({ host, subject: home, load, when: about(name) });
   const refresh = (
@@ -68,7 +69,7 @@ export function Changes({ instance: { host, home, name } }: { instance: Instance
   );
   return (
     <Loaded answer={diff}>
-      {({ files, pieces, base, shared }) => {
+      {({ files, base, shared }) => {
         const since = <code>{base.branch ?? base.commit.slice(0, 8)}</code>;
         if (files.length === 0)
           return (
@@ -76,19 +77,18 @@ export function Changes({ instance: { host, home, name } }: { instance: Instance
               Its work tree is the same as {since}.
             </Empty>
           );
-        const total = (side: "added" | "removed") => files.reduce((sum, file) => sum + file[side], 0);
         return (
           <>
             <div class="toolbar">
               <p>
                 {count(files.length, "file")} changed against {since}, committed or not{" "}
-                <Counts added={total("added")} removed={total("removed")} />
+                <Counts lines={files.flatMap((file) => file.lines)} />
               </p>
               {refresh}
             </div>
             {shared && <Note>Others work in this tree too, so the changes may be theirs.</Note>}
             {files.map((file, i) => (
-              <File key={file.path} file={file} piece={pieces[i] ?? ""} first={i < openFiles} />
+              <File key={file.path + (file.path === files[i - 1]?.path ? "\n" : "")} file={file} first={i < openFiles} />
             ))}
           </>
         );

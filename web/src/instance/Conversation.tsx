@@ -34,7 +34,12 @@ function useTimeline({ host, home, name }: Instance) {
   const read = useRef<Timeline | undefined>(undefined);
   const load = async () => {
     const before = read.current;
-    const page = await ask(host, queries.ReadTimeline, { home, cursor: before?.cursor, last: before ? undefined : kept, wait: before?.session.running });
+    const page = await ask(host, queries.ReadTimeline, {
+      home,
+      cursor: before?.cursor,
+      last: before ? undefined : kept,
+      wait: before?.session.running,
+    });
     const entries = [...((!page.reset && before?.entries) || []), ...(page.entries ?? [])].slice(-kept);
     return (read.current = { ...page, entries });
   };

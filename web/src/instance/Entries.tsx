@@ -16,7 +16,7 @@ const tones: Record<string, Tone> = {
 };
 
 export const usageWords = ({ input, output, cacheRead, cacheWrite, cost }: Usage) =>
-  joined(count(input + output + cacheRead + cacheWrite, "token"), cost > 0 && `$${cost.toFixed(2)}`);
+  joined(input + output > 0 && count(input + output + cacheRead + cacheWrite, "token"), cost > 0 && `$${cost.toFixed(2)}`);
 
 /** Pixels are drawn, never linked to: the browser's decoder takes no format that can hold a script. */
 function Picture({ data }: { data: string }) {
@@ -56,12 +56,26 @@ const Aside = ({ status, text }: { status?: string; text: string }) => (
   </p>
 );
 
+/** A long one, such as the briefing, shows its first line until it is opened. */
+function Prompt({ text }: { text: string }) {
+  const [first = "", ...rest] = harmless(text).split("\n");
+  if (rest.length < 8) return <p class="prompt">{harmless(text)}</p>;
+  return (
+    <details class="prompt">
+      <summary>
+        {first} <span class="muted">and {count(rest.length, "more line")}</span>
+      </summary>
+      {rest.join("\n")}
+    </details>
+  );
+}
+
 function One({ entry, result }: { entry: Entry; result: Entry | undefined }) {
   const { status, name } = entry;
   const text = (entry.text ?? "") + (entry.truncated ? " …" : "");
   switch (entry.kind) {
     case "prompt":
-      return <p class="prompt">{harmless(text)}</p>;
+      return <Prompt text={text} />;
     case "reply":
       return <Markdown text={text} />;
     case "reasoning":

@@ -1,4 +1,4 @@
-import { Archive, GitBranch, GitMerge, Hand, type LucideIcon, Play, Send, Square } from "lucide-preact";
+import { Archive, CircleStop, GitBranch, GitMerge, Hand, type LucideIcon, Play, Send } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { EventList } from "../activity/EventList";
 import { ask, queries } from "../bus/calls";
@@ -45,7 +45,7 @@ export function actionsOf(instance: Instance): Array<[verb: string, icon: Lucide
   if (instance.work === "worktree") all.push(["Land", GitMerge, land]);
   return [
     ...all,
-    instance.running ? ["Stop", Square, stop] : [instance.state === "not-launched" ? "Start" : "Resume", Play, resume],
+    instance.running ? ["Stop", CircleStop, stop] : [instance.state === "not-launched" ? "Start" : "Resume", Play, resume],
     ["Retire", Archive, retire],
   ];
 }

@@ -55,7 +55,7 @@ export function Arguments({ operation, values }: { operation: Declared; values: 
 function Documents({ view }: { view: View }) {
   return (
     <>
-      {view.summary && <p class="muted">{harmless(view.summary)}</p>}
+      {view.summary && <p>{harmless(view.summary)}</p>}
       {view.documents?.map(({ label, kind, path, text }, i) => (
         <div key={i} class="document">
           <h3 title={path}>{harmless(label)}</h3>
@@ -93,7 +93,9 @@ function LiveView({ operation, host, selector, instance }: Target & { operation:
   return (
     <div class="view">
       <div class="toolbar">
-        <p class="muted">{operation.description ?? sentence(operation.name)}</p>
+        <p>
+          <strong>{sentence(operation.name)}</strong> <span class="muted">{operation.description}</span>
+        </p>
         <Button kind="quiet" icon={RefreshCw} label={`Refresh ${operation.id}`} onClick={view.reload} />
       </div>
       <Loaded answer={view}>{(data) => <Documents view={data} />}</Loaded>

@@ -29,32 +29,15 @@ function Drift({ drift }: Pick<Given, "drift">) {
           Drift <Badge tone="warn">{count(drift.length, "difference")}</Badge>
         </>
       }
-      flush
     >
-      <table>
-        <thead>
-          <tr>
-            <th>Capability</th>
-            <th>In</th>
-            <th>At its spawn</th>
-            <th>The config now</th>
-          </tr>
-        </thead>
-        <tbody>
-          {drift.map((one) => (
-            <tr key={one.id + one.field}>
-              <td>{one.id}</td>
-              <td>{one.field}</td>
-              <td>
-                <code>{typed(one.snapshot)}</code>
-              </td>
-              <td>
-                <code>{typed(one.config)}</code>
-              </td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
+      {drift.map((one) => (
+        <div key={one.id + one.field} class="document">
+          <h3>
+            {one.id}: {one.field}
+          </h3>
+          <Facts of={{ "At its spawn": <code>{typed(one.snapshot)}</code>, "The config now": <code>{typed(one.config)}</code> }} />
+        </div>
+      ))}
     </Card>
   );
 }

@@ -1,7 +1,6 @@
-import { signal } from "@preact/signals";
+import { type Signal, signal } from "@preact/signals";
 import { type LucideIcon, Search as SearchIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import type { Signal } from "@preact/signals";
 import { classes, harmless } from "./text";
 
 export type Tone = "neutral" | "good" | "busy" | "warn" | "bad";
@@ -131,12 +130,16 @@ function distance(minutes: number): string {
     : relative.format(Math.trunc(minutes / 1440), "day");
 }
 
-export function When({ at }: { at: string }) {
+const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+
+/** How long ago, or how soon. With `clock`, a time of the last twelve hours is given exactly. */
+export function When({ at, clock }: { at: string; clock?: boolean }) {
   const time = Date.parse(at);
   if (!(time > 0)) return null;
+  const minutes = (time - Math.max(now.value, Date.now())) / 60_000;
   return (
     <time dateTime={at} title={absolute.format(time)}>
-      {distance((time - Math.max(now.value, Date.now())) / 60_000)}
+      {clock && minutes > -720 ? timeOfDay.format(time) : distance(minutes)}
     </time>
   );
 }

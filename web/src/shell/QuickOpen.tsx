@@ -1,5 +1,18 @@
 import { useSignal } from "@preact/signals";
-import { Bell, Columns2, FolderOpen, Keyboard, type LucideIcon, Plus, Rows2, Search, Sparkles, SunMoon, X } from "lucide-preact";
+import {
+  Accessibility,
+  Bell,
+  Columns2,
+  FolderOpen,
+  Keyboard,
+  type LucideIcon,
+  Plus,
+  Rows2,
+  Search,
+  Sparkles,
+  SunMoon,
+  X,
+} from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import { actionsOf } from "../instance/InstanceView";
@@ -16,7 +29,7 @@ import { Dot, stateWords } from "../team/State";
 import { switchNotices } from "./notices";
 import { pages } from "./pages";
 import { ShortcutList } from "./shortcuts";
-import { switchTheme } from "./theme";
+import { screenReader, switchTheme } from "./theme";
 
 interface Item {
   mark: ComponentChildren;
@@ -56,6 +69,7 @@ function actions(): Item[] {
     ...(panes.value.length > 1 ? [item(X, "Close the pane", () => closePane(id))] : []),
     item(FolderOpen, "Open a workspace", () => openDialog(<OpenWorkspace />)),
     item(SunMoon, "Switch the theme", switchTheme),
+    item(Accessibility, `Switch screen reader mode ${screenReader.value ? "off" : "on"}`, () => (screenReader.value = !screenReader.value)),
     item(Bell, "Switch notices on or off", switchNotices),
     item(Keyboard, "Keyboard shortcuts", () =>
       openDialog(

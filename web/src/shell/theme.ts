@@ -10,3 +10,6 @@ export function switchTheme() {
   const other = matchMedia("(prefers-color-scheme: dark)").matches ? "light" : "dark";
   theme.value = theme.value === other ? "" : other;
 }
+
+/** Has terminals keep their text where a screen reader finds it, which costs speed. */
+export const screenReader = stored(localStorage, "screen-reader", false);

@@ -35,13 +35,7 @@ function Install({ at }: { at: Workspace }) {
 function details({ health, activation, operations, missingRequires, ...c }: InspectedCapability) {
   return {
     Health: health.detail && <Words text={health.detail} />,
-    Lacks: missingRequires
-      ?.map((missing) => (
-        <p key={missing.id}>
-          <Words text={`${missing.id}: ${missing.remedy}`} />
-        </p>
-      ))
-      .at(0),
+    Lacks: missingRequires?.length && <Words text={missingRequires.map(({ id, remedy }) => `${id}: ${remedy}`).join("; ")} />,
     Activation: activation.provenance?.join(", ") || sentence(activation.reason ?? ""),
     Bindings: activation.declaredAt?.map(({ level, targets }) => `${targets?.map(targetWords).join(", ")} at ${level}`).join("; "),
     Settings: Object.entries(activation.settings ?? {})
@@ -97,7 +91,7 @@ function List({ at }: { at: Workspace }) {
   const answer = useQuery({
     host,
     subject: [dir, soul.value],
-    load: () => ask(host, queries.Inspect, { dir, soul: soul.value }),
+    load: () => ask(host, queries.Inspect, { dir, soul: soul.value, bundled: true }),
     when: configEdited,
   });
   const target = soul.value ? `soul:${soul.value}` : "global";

@@ -1,3 +1,4 @@
+import { useEffect } from "preact/hooks";
 import { commands, give } from "../bus/calls";
 import { BackendHerdr, BackendPTY, BackendTmux, type InspectedSoul, type Selector } from "../bus/contract";
 import { Button, Card } from "../parts/basics";
@@ -43,12 +44,10 @@ export function SoulEditor({ host, selector, soul }: { host: string; selector: S
     },
   });
   // An edit is over once the file says the same.
-  const settled = names.filter((name) => edits.value[name] && !changed.includes(name));
-  if (settled.length > 0)
-    queueMicrotask(
-      () =>
-        (edits.value = Object.fromEntries(Object.entries(edits.value).filter(([name, edit]) => edit.text !== saved(soul, name as Name)))),
-    );
+  useEffect(() => {
+    const open = Object.entries(edits.value).filter(([name, edit]) => edit.text !== saved(soul, name as Name));
+    if (open.length < Object.keys(edits.value).length) edits.value = Object.fromEntries(open);
+  });
 
   const { step, failure, form } = useSubmit(async () => {
     const { yolo, ...texts } = Object.fromEntries(changed.map((name) => [name, edits.value[name]?.text]));
@@ -90,7 +89,7 @@ export function SoulEditor({ host, selector, soul }: { host: string; selector: S
         )}
         {failure && <Problem of={failure} />}
         {!soul.editable.reason && (
-          <div class="actions">
+          <div class="actions pinned">
             <Button submit kind="primary" disabled={changed.length === 0 || step !== undefined}>
               Save
             </Button>

@@ -13,6 +13,15 @@ export interface Grove {
   rows: Row[];
 }
 
+function grouped<Key>(all: Instance[], keyOf: (instance: Instance) => Key): Map<Key, Instance[]> {
+  const groups = new Map<Key, Instance[]>();
+  for (const instance of all) {
+    const key = keyOf(instance);
+    if (!groups.get(key)?.push(instance)) groups.set(key, [instance]);
+  }
+  return groups;
+}
+
 /** A parent is named without its place: it is the nearest of that name. */
 function parentOf(child: Instance, byName: Map<string, Instance[]>): Instance | undefined {
   const named = (byName.get(child.parent ?? "") ?? []).filter((i) => i !== child && i.host === child.host);
@@ -21,8 +30,8 @@ function parentOf(child: Instance, byName: Map<string, Instance[]>): Instance | 
 
 export function groves(instances: Instance[]): Grove[] {
   const oldestFirst = instances.toSorted((a, b) => Date.parse(a.createdAt) - Date.parse(b.createdAt));
-  const byName = Map.groupBy(oldestFirst, (i) => i.name);
-  const children = Map.groupBy(oldestFirst, (i) => parentOf(i, byName));
+  const byName = grouped(oldestFirst, (i) => i.name);
+  const children = grouped(oldestFirst, (i) => parentOf(i, byName));
   const found = new Map<string, Grove>();
   const placed = new Set<Instance>();
   const place = (instance: Instance, depth: number, grove: Grove) => {

@@ -65,6 +65,7 @@ function RetiredTabs() {
 
 const Workbench = () => (
   <div class="workbench">
+    <h1 class="unseen narrow-only">Open agents</h1>
     <Part node={layout.value} />
   </div>
 );

@@ -2,6 +2,7 @@ import { signal } from "@preact/signals";
 import { ask, decodeBytes, queries } from "../bus/calls";
 import type { BusError, Size, UITerminalInput, UITerminalNews, ViewMode, ViewStatus } from "../bus/contract";
 import { openSocket } from "../bus/key";
+import { screenReader } from "../shell/theme";
 import { newEmulator } from "./emulator";
 
 /** A viewer of this size has the session's, whatever that is. */
@@ -29,6 +30,7 @@ export class Screen {
   #mode: ViewMode = "resume";
   #pid: number | undefined;
   #blank = true;
+  readonly #unwatch = screenReader.subscribe((on) => (this.#term.options.screenReaderMode = on));
 
   constructor(host: string, home: string) {
     this.#target = { host, home };
@@ -71,8 +73,9 @@ export class Screen {
       if (typeof data === "string") this.#hear(JSON.parse(data) as UITerminalNews);
       else this.#term.write(new Uint8Array(data), () => this.#socket === socket && this.#say({ shown: true }));
     });
-    socket.addEventListener("close", () => {
+    socket.addEventListener("close", ({ wasClean }) => {
       if (this.#socket !== socket) return;
+      if (!wasClean) this.failure.value = { code: "", message: "Not attached" };
       this.#socket = this.status.value = undefined;
       this.#early = [];
     });
@@ -92,6 +95,7 @@ export class Screen {
     this.#socket?.close();
     this.#socket = this.status.value = undefined;
     this.#resized.disconnect();
+    this.#unwatch();
     this.#term.dispose();
   }
 

@@ -28,6 +28,7 @@ function Control({ instance, screen }: { instance: Instance; screen: Screen }) {
       </>
     );
   }
+  if (connection.value !== "open") return <span role="status">Not attached</span>;
   if (failure)
     return (
       <>
@@ -37,7 +38,7 @@ function Control({ instance, screen }: { instance: Instance; screen: Screen }) {
         </Button>
       </>
     );
-  if (!status) return <span role="status">{connection.value === "open" ? "Attaching…" : "Not attached"}</span>;
+  if (!status) return <span role="status">Attaching…</span>;
   const holder = status.controller ? `${harmless(status.controller.name)} has control` : "nobody has control";
   return (
     <>

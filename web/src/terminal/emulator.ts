@@ -1,7 +1,9 @@
 import { FitAddon } from "@xterm/addon-fit";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/xterm";
-import { strictDocument } from "./strictDocument";
+import { admitTerminalStyles } from "./policy";
+
+admitTerminalStyles();
 
 // Dark in both themes, since a session tells its program that it is white on black.
 const theme = {
@@ -30,7 +32,6 @@ const theme = {
 export function newEmulator(): { term: Terminal; fit: FitAddon } {
   const term = new Terminal({
     theme,
-    documentOverride: strictDocument,
     scrollback: 10_000,
     fontSize: 13,
     lineHeight: 1.15,

@@ -1,0 +1,85 @@
+// Times the page with 500 instances. docs/web.md has the method and the figures.
+import type { CloudEvent, UIFrame } from "../src/bus/contract";
+import { expect, row, test } from "./fixtures";
+
+const instances = 500;
+const rounds = 15;
+const targets = { "first paint": 300, "roster painted": 300, "event on screen": 100 };
+
+const median = (times: number[]) => times.toSorted((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
+
+interface Probe {
+  /** Resolves with the time of day at which a frame that meets the condition has been drawn. */
+  painted: (condition: () => boolean) => Promise<number>;
+  roster: Promise<number>;
+  next: Promise<number>;
+}
+declare const probe: Probe;
+
+function installProbe(count: number) {
+  const painted = (condition: () => boolean) =>
+    new Promise<number>((resolve) => {
+      const observer = new MutationObserver(() => {
+        if (!condition()) return;
+        observer.disconnect();
+        // A task that is queued from a frame's callback runs after that frame.
+        requestAnimationFrame(() => setTimeout(() => resolve(performance.timeOrigin + performance.now())));
+      });
+      observer.observe(document, { subtree: true, childList: true, characterData: true });
+    });
+  Object.assign(window, { probe: { painted, roster: painted(() => document.querySelectorAll(".row").length >= count) } });
+}
+
+test(`${instances} instances`, async ({ browser, machine }) => {
+  for (let i = 1; i < instances; i++)
+    await machine.spawn(
+      `n${i}`,
+      "--no-launch",
+      "--work",
+      "checkout",
+      "--task",
+      `Task number ${i}`,
+      ...(i % 5 > 1 ? ["--parent", `dev-n${i - 1}`] : []),
+    );
+  await machine.spawn("live");
+  const { url } = await machine.serve();
+  const times: Record<keyof typeof targets, number[]> = { "first paint": [], "roster painted": [], "event on screen": [] };
+
+  for (let round = 0; round < rounds; round++) {
+    // Each round has an empty cache, and begins with the exchange of the token.
+    const page = await browser.newPage({ viewport: { width: 1360, height: 820 } });
+    let event: CloudEvent | undefined;
+    page.on("websocket", (socket) =>
+      socket.on(
+        "framereceived",
+        ({ payload }) => payload.length < 5000 && (event = (JSON.parse(String(payload)) as UIFrame).event ?? event),
+      ),
+    );
+    await page.addInitScript(installProbe, instances);
+    await page.goto(url);
+    times["roster painted"].push(await page.evaluate(async () => (await probe.roster) - performance.timeOrigin));
+    await page.waitForFunction(() => performance.getEntriesByName("first-contentful-paint").length > 0);
+    times["first paint"].push(
+      await page.evaluate(() => performance.getEntriesByName("first-contentful-paint")[0]?.startTime ?? Number.NaN),
+    );
+    await expect(page.getByRole("list", { name: "Events" })).toBeVisible();
+
+    // From the time in the event, which it got before it was stored.
+    await page.evaluate(() => void (probe.next = probe.painted(() => document.querySelector(".needs") !== null)));
+    await machine.oats("instance", "waiting", "dev-live");
+    const shown = await page.evaluate(() => probe.next);
+    await expect.poll(() => event?.type).toBe("oats.session.state");
+    times["event on screen"].push(shown - Date.parse(event?.time ?? ""));
+    await machine.oats("instance", "idle", "dev-live");
+    await expect(row(page, "dev-live")).toContainText("Idle");
+    await page.close();
+  }
+
+  for (const [what, target] of Object.entries(targets)) {
+    const series = times[what as keyof typeof targets];
+    console.log(
+      `${what.padEnd(16)} median ${median(series).toFixed(0)} ms, slowest ${Math.max(...series).toFixed(0)} ms, target ${target} ms`,
+    );
+    expect.soft(median(series), what).toBeLessThan(target);
+  }
+});
