@@ -39,7 +39,7 @@ func (s *spawn) check(ctx context.Context, mayCreate bool) (err error) {
 	if s.plan, err = client.Ask(ctx, s.Client, events.PlanSpawn, s.req, client.WithEnv(s.callerEnv)); err != nil {
 		return err
 	}
-	if err := s.checkImport(ctx); err != nil {
+	if err := cmp.Or(s.checkHomes(), s.checkImport(ctx)); err != nil {
 		return err
 	}
 	s.draft = s.draftRecord()

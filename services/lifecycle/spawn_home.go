@@ -24,6 +24,17 @@ const (
 	setupTimeout = 300 * time.Second
 )
 
+// checkHomes refuses a link on the way to a soul's homes. Git and the selection
+// of a home go by the real path, and would not know the instance by the other.
+func (s *spawn) checkHomes() error {
+	homes := filepath.Join(s.plan.Soul.Dir, layout.Instances)
+	if actual := files.Canonical(homes); actual != homes {
+		return events.Errorf(events.CodeNoCanonicalRoot, "a link leads %s to %s, and an instance can have only one path", homes, actual).
+			WithRemedy("replace the link with a directory; to keep a soul elsewhere, link only %s", filepath.Join(s.plan.Soul.Dir, layout.Soul))
+	}
+	return nil
+}
+
 // reserve takes the first free name, and journals it before anything is made under it.
 func (s *spawn) reserve(context.Context) error {
 	for rec := range s.candidates() {
