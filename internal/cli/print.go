@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"image/color"
@@ -214,5 +213,3 @@ func (a *app) fail(err error) {
 		RetainedHome       string        `json:"retainedHome,omitempty"`
 	}{1, false, e, kept.RollbackIncomplete, kept.RetainedHome})
 }
-
-func text(optional *string) string { return *cmp.Or(optional, new("")) }

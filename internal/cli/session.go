@@ -146,7 +146,7 @@ func (a *app) printStarted(r events.SessionStarted) {
 	name := func(c events.PendingCommand) string {
 		return strings.TrimSpace(c.Command + " " + c.ID + " " + string(c.Status))
 	}
-	a.out.facts("conversation", map[bool]string{true: "resumed", false: "new"}[r.Resumed], "model", text(r.Model), "settled", join(r.Settled, name), "still in flight", join(r.InFlight, name), "attach", a.hint("attach", r.Instance))
+	a.out.facts("conversation", map[bool]string{true: "resumed", false: "new"}[r.Resumed], "model", orZero(r.Model), "settled", join(r.Settled, name), "still in flight", join(r.InFlight, name), "attach", a.hint("attach", r.Instance))
 }
 
 func (a *app) sessionStopCommand() *cobra.Command {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -126,15 +125,13 @@ func (a *app) spawn(cmd *cobra.Command, o *spawnOptions) (err error) {
 		}
 	}
 	if o.dryRun {
-		return a.previewSpawn(cmd.Context(), o.SpawnRequest)
+		show := func(p events.SpawnPreview) { a.printSpawnPreview(p, o.NoLaunch) }
+		return report(a, show)(ask(cmd.Context(), a, events.PreviewSpawn, o.SpawnRequest))
 	}
 	result, err := do(cmd.Context(), a, events.Spawn, o.SpawnRequest)
-	if err != nil {
+	if err := report(a, a.printSpawned)(result, err); err != nil || a.json {
 		return err
-	} else if a.json {
-		return a.envelope(result)
 	}
-	a.printSpawned(result)
 	// An agent's shell may be on a terminal too, and nobody is there to detach.
 	if _, interactive := a.keyboard(); interactive && o.AdHoc && !o.detach && result.Launched && !a.inSession && a.Env.Get("OATS_INSTANCE") == "" {
 		return a.attachSpawned(cmd.Context(), result)
@@ -153,7 +150,7 @@ func (a *app) printSpawned(r events.SpawnResult) {
 	} else {
 		a.out.line("Made %s, and did not launch it.", strong(r.Instance))
 	}
-	a.out.facts("home", r.Home, "work", describeWork(r), "parent", text(r.Parent), "wakes", join(orZero(r.WakeSchedule).NextRuns, localTime),
+	a.out.facts("home", r.Home, "work", describeWork(r), "parent", orZero(r.Parent), "wakes", join(orZero(r.WakeSchedule).NextRuns, localTime),
 		"may", describePolicy(r.Policy), "follow", follow, "attach", attach, "finish", a.hint("retire", r.Instance))
 }
 
@@ -174,13 +171,7 @@ func describeWork(r events.SpawnResult) string {
 	return r.Work + " on " + *r.Branch
 }
 
-func (a *app) previewSpawn(ctx context.Context, req events.SpawnRequest) error {
-	p, err := ask(ctx, a, events.PreviewSpawn, req)
-	if err != nil {
-		return err
-	} else if a.json {
-		return a.envelope(p)
-	}
+func (a *app) printSpawnPreview(p events.SpawnPreview, noLaunch bool) {
 	a.warnings(p.Warnings)
 	a.out.line("Would spawn %s. Nothing was created.", strong(p.Instance))
 	var base, soul string
@@ -190,7 +181,7 @@ func (a *app) previewSpawn(ctx context.Context, req events.SpawnRequest) error {
 	if p.CreatesSoul {
 		soul = p.Agent + ", written first as a local soul"
 	}
-	a.out.facts("soul", cmp.Or(soul, p.Agent), "home", p.Home, "repo", p.Repo, "work", describeWork(p.SpawnResult), "base", base, "parent", text(p.Parent),
+	a.out.facts("soul", cmp.Or(soul, p.Agent), "home", p.Home, "repo", p.Repo, "work", describeWork(p.SpawnResult), "base", base, "parent", orZero(p.Parent),
 		"mode", p.Mode, "may", describePolicy(p.Policy))
 	a.out.line("\n%s", strong("Composed"))
 	a.out.facts("instructions", "soul, "+join(p.Instructions, func(i events.Instruction) string { return i.Source }),
@@ -204,13 +195,12 @@ func (a *app) previewSpawn(ctx context.Context, req events.SpawnRequest) error {
 		}
 		run = append(run, "spawn hook", hook.Capability+": "+hook.Command)
 	}
-	if !req.NoLaunch {
+	if !noLaunch {
 		run = append(run, "harness", shell.Join(p.Argv...))
 	}
 	a.out.facts(append(run, "environment", strings.Join(p.Passed, " "))...)
 	a.out.line("\n%s", strong("Withheld"))
 	a.out.facts("environment", cmp.Or(strings.Join(p.Withheld, " "), "nothing"), "not approved", join(p.Unapproved, func(i events.TrustItem) string { return i.ID }))
-	return nil
 }
 
 func join[T any](items []T, name func(T) string) string {

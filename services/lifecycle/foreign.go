@@ -34,9 +34,7 @@ func foreignRecord(root string, soul events.Soul, home string) record {
 	for i := range rec.CapabilityRuntime {
 		locateCapability(&rec.CapabilityRuntime[i], rec.Capabilities)
 	}
-	for _, hook := range rec.hooks(events.HookRetire) {
-		rec.Owed = append(rec.Owed, hook.ID)
-	}
+	rec.Owed = rec.retireHookIDs()
 	return rec
 }
 

@@ -62,7 +62,7 @@ func (l *lifecycle) previewRetire(ctx context.Context, call *service.Call, req e
 	for _, attached := range l.attachedTo(ctx, rec) {
 		preview.Cascade = append(preview.Cascade, attached.name())
 	}
-	sessions, err := client.Ask(ctx, l.Client, events.ListSessions, []events.SessionRef{rec.session()})
-	preview.StopsSession = err == nil && sessions[0].Running
+	session, err := r.sessionState(ctx)
+	preview.StopsSession = session.Running
 	return preview, err
 }

@@ -78,6 +78,14 @@ func (r record) hooks(event string) []events.BoundHook {
 	return hooks
 }
 
+// retireHookIDs is what an instance owes before any of its retire hooks has run.
+func (r record) retireHookIDs() (ids []string) {
+	for _, hook := range r.hooks(events.HookRetire) {
+		ids = append(ids, hook.ID)
+	}
+	return ids
+}
+
 func (r record) subject() unsaved.Subject {
 	s := unsaved.Subject{Home: r.Home, Disposable: r.Disposable, Baseline: r.Baseline}
 	if r.ownsTree() {

@@ -94,8 +94,8 @@ func (j *job) claim(command string) error {
 	} else if err := j.registry.acquire(j.call, command, j.Rec); err != nil {
 		return err
 	}
-	if j.registry.has(home) {
-		j.Rec, _ = j.registry.get(home)
+	if stored := j.registry.stored(home); stored != nil {
+		j.Rec = *stored
 	} else if !j.Rec.Foreign {
 		return events.Errorf(events.CodeUnknownInstance, "%s has been retired", j.Rec.name()).WithRemedy("spawn another")
 	}

@@ -14,7 +14,6 @@ import (
 	"oats.example/oats/internal/git"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/shell"
-	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/lifecycle/worktree"
 )
@@ -129,12 +128,12 @@ func (l *lifecycle) recoverSpawn(call *service.Call, req events.SpawnRequest, st
 		return nil, err
 	}
 	return func(ctx context.Context) (events.SpawnResult, error) {
-		if rec, _ := l.registry.get(s.Rec.Home); l.registry.has(s.Rec.Home) && rec.Quarantine == nil {
+		if rec := l.registry.stored(s.Rec.Home); rec != nil && rec.Quarantine == nil {
 			s.Rec.Baseline, s.Rec.Tree = rec.Baseline, rec.Tree
 			if launched, err := s.hasLaunched(ctx); err != nil {
 				return events.SpawnResult{}, err
 			} else if launched || req.NoLaunch {
-				s.Rec = rec
+				s.Rec = *rec
 				return s.finish(ctx), nil
 			}
 		}
@@ -148,12 +147,12 @@ func (l *lifecycle) recoverSpawn(call *service.Call, req events.SpawnRequest, st
 
 // hasLaunched asks the one who knows. If that cannot say, nothing may be undone.
 func (s *spawn) hasLaunched(ctx context.Context) (bool, error) {
-	sessions, err := client.Ask(ctx, s.Client, events.ListSessions, []events.SessionRef{s.Rec.session()})
-	if err != nil || sessions[0].ID == "" && sessions[0].State == events.StateUnknown {
+	session, err := s.sessionState(ctx)
+	if err != nil || session.ID == "" && session.State == events.StateUnknown {
 		return false, events.Errorf(events.CodeUnconfirmed, "it is not known whether %s was launched", s.Rec.name()).
 			WithRemedy("look with `oats status`, and retire it if it is not at work")
 	}
-	return sessions[0].ID == s.call.ID, nil
+	return session.ID == s.call.ID, nil
 }
 
 func (s *spawn) finish(ctx context.Context) events.SpawnResult {

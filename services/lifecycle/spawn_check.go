@@ -211,6 +211,10 @@ func (s *spawn) checkWorktree(ctx context.Context) (err error) {
 	if s.start, err = worktree.Inspect(ctx, s.git, s.from, s.req.Base); err != nil {
 		return err
 	}
+	// One look decides, so that the order of the steps and the baseline agree on whether it runs.
+	if _, executable := s.env.LookPath(s.start.Hook); !executable {
+		s.start.Hook = ""
+	}
 	s.draft.Base = new(s.start.Base) // A pointer into the spawn would keep all of it, with its environment.
 	if s.req.Branch != "" {
 		return s.start.CheckBranch(ctx, s.git, s.from, s.req.Branch)

@@ -120,20 +120,15 @@ func (s *spawn) addWorktree(ctx context.Context) error {
 	return s.Rec.Tree.KeepHeadLog()
 }
 
-func (s *spawn) hasCheckoutHook() bool {
-	_, executable := s.env.LookPath(s.start.Hook)
-	return executable
-}
-
 func (s *spawn) runsForeignCode() bool {
-	return s.hasCheckoutHook() || s.plan.Setup != nil || len(s.draft.hooks(events.HookSpawn)) > 0
+	return s.start.Hook != "" || s.plan.Setup != nil || len(s.draft.hooks(events.HookSpawn)) > 0
 }
 
 func (s *spawn) finishCheckout(ctx context.Context) error {
 	s.call.StepAside() // A large repository takes its time, and must not hold up the others.
 	err := s.background.Wait()
 	// `git worktree add` would run the user's own hook, and so do we.
-	if err == nil && s.hasCheckoutHook() {
+	if err == nil && s.start.Hook != "" {
 		commit := s.startCommit()
 		s.runScript(ctx, "git's post-checkout hook", proc.Script(s.start.Hook, strings.Repeat("0", len(commit)), commit, "1"))
 	}

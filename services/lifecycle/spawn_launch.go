@@ -21,9 +21,7 @@ import (
 // runSpawnHooks runs them all, even after a required one has failed. From here
 // on every retire hook is owed, whether or not its spawn hook ran.
 func (s *spawn) runSpawnHooks(ctx context.Context) (required error) {
-	for _, hook := range s.Rec.hooks(events.HookRetire) {
-		s.Rec.Owed = append(s.Rec.Owed, hook.ID)
-	}
+	s.Rec.Owed = s.Rec.retireHookIDs()
 	if err := s.journal(); err != nil {
 		return err
 	}

@@ -5,7 +5,8 @@
 // It handles the commands send, interrupt, input, signal and upload, the queries
 // attach, inspect, messages and output, and the calls harnesses, prepare,
 // keep-hooked, open, start, stop, list and env. It publishes oats.message.* and
-// oats.session.state, control, compacted and exited.
+// oats.session.state, control, compacted and exited. The requests of structured
+// sessions are in structured.go, and those about harnesses in harnesses.go.
 package sessions
 
 import (

@@ -22,7 +22,7 @@ func claude() Adapter {
 		Install: "npm install -g @anthropic-ai/claude-code",
 		Providers: strings.Fields("ANTHROPIC_* CLAUDE_* DISABLE_AUTOUPDATER DISABLE_TELEMETRY DISABLE_ERROR_REPORTING " +
 			"CLOUD_ML_REGION GOOGLE_APPLICATION_CREDENTIALS " + bedrock),
-		Model: firstOf("anthropic"), Hooked: true, Recalls: true, Admit: claudeAdmit, Watch: claudeWatch,
+		Model: firstOf("anthropic"), Hooked: true, Recalls: true, Admit: claudeAdmit, Adopt: claudeAdopt, Watch: claudeWatch,
 		Args: func(l Launch) []string {
 			return slices.Concat([]string{"--settings", l.File("claude.json", claudeSettings(l.Yolo))}, flag("--resume", l.Resume.ID),
 				when(l.Yolo, "--dangerously-skip-permissions"), flag("--model", l.ChosenModel), l.HookArgs, when(l.Task, "--", opening))

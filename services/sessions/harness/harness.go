@@ -80,9 +80,7 @@ func For(runtime string) Adapter {
 	case events.RuntimeOMP:
 		return omp()
 	case events.RuntimeClaude:
-		adapter := claude()
-		adapter.Adopt = claudeAdopt
-		return adapter
+		return claude()
 	case events.RuntimeCodex:
 		return codex()
 	}
