@@ -199,7 +199,7 @@ func TestRealConversationsAreImported(t *testing.T) {
 		}
 		w.oats("session", "stop", owner)
 		w.refuses(append([]string{"spawn", "dev"}, args...), owner, "retire it first")
-		w.oats("retire", owner)
+		w.oats("retire", owner, "--keep-dir") // A harness would go back to a directory that is still there.
 		original := w.read(past.Transcript)
 
 		// The conversation decides the runtime.

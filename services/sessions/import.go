@@ -10,6 +10,7 @@ import (
 	"oats.example/oats/internal/shell"
 	"oats.example/oats/internal/stored"
 	"oats.example/oats/internal/transcripts"
+	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/sessions/harness"
 	"oats.example/oats/services/sessions/holder"
@@ -17,7 +18,7 @@ import (
 
 // findImport returns a past conversation, if it can be resumed and no other instance has it.
 // An instance has its conversation until it is retired, since a stopped one would resume that.
-func (ss *sessions) findImport(_ context.Context, _ *service.Call, req events.ImportRequest) (events.Conversation, error) {
+func (ss *sessions) findImport(ctx context.Context, _ *service.Call, req events.ImportRequest) (events.Conversation, error) {
 	stores := transcripts.Stores(req.Env)
 	if req.SessionDir != "" {
 		stores = append(stores, transcripts.Flat("", req.SessionDir))
@@ -36,6 +37,10 @@ func (ss *sessions) findImport(_ context.Context, _ *service.Call, req events.Im
 		owner := history.Importer
 		if record, err := dir.Load(); err == nil {
 			owner = record.Ref
+		}
+		// `retire --keep-dir` leaves the session's files. One that lifecycle does not know yet is being spawned.
+		if ref, err := client.Ask(ctx, ss.Client, events.FindSession, events.Target{Home: owner.Home}); err == nil && ref.Retiring && !ss.find(owner.Home).state().Running {
+			continue
 		}
 		return past, events.Errorf(events.CodeConversationOwned, "the conversation %s is that of %s, in %s", past.ID, owner.Instance, owner.Home).
 			WithRemedy("write to it with `%s`, or retire it first", shell.Join("oats", "send", owner.Instance))

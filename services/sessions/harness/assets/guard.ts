@@ -31,17 +31,20 @@ interface Harness {
   pi?: { settings: { get(key: string): unknown } };
 }
 
-const reading = ["read", "grep", "find", "ls", "glob", "ast_grep", "ask", "todo", "web_search", "tool_search"];
-const writing = ["edit", "write", "ast_edit"];
+const reading = new Set(["read", "grep", "find", "ls", "glob", "ast_grep", "ask", "todo", "web_search", "tool_search"]);
+const writing = new Set(["edit", "write", "ast_edit"]);
 
 function needsApproval({ permission }: Policy, tool: string): boolean {
   if (permission !== "ask" && permission !== "write") return false;
-  return !reading.includes(tool) && (permission === "ask" || !writing.includes(tool));
+  return !reading.has(tool) && (permission === "ask" || !writing.has(tool));
+}
+
+function allows(value: unknown): boolean {
+  return String(value).trim().toLowerCase() === "allow";
 }
 
 /** Lists the settings with which omp would not ask where the policy says so. */
 function exemptions(harness: Harness, policy: Policy): string[] {
-  const allows = (value: unknown) => String(value).trim().toLowerCase() === "allow";
   const tools = (harness.pi?.settings.get("tools.approval") ?? {}) as Record<string, unknown>;
   const patterns = (harness.pi?.settings.get("bash.patterns") ?? []) as { approval?: string }[];
   const found = Object.keys(tools).filter((tool) => allows(tools[tool]) && needsApproval(policy, tool)).map((tool) => `tools.approval.${tool}`);
