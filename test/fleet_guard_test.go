@@ -153,6 +153,7 @@ func TestAHostThatAcceptsNoCommandsRunsNothing(t *testing.T) {
 		t.Errorf("a view ended with %v", err)
 	}
 	a.contains(a.oats("status", "--host", "b"), "dev-1")
+	a.refusal(events.CodeHostRefused, "status", "--host", "b", "--dir", b.Home)
 
 	// The host says no itself, even to what the hub has let through.
 	request, _ := json.Marshal(events.SpawnRequest{Place: target.Place, Soul: "dev"})

@@ -130,6 +130,7 @@ func TestAHostSpawnsAttachesUploadsOperatesAndRetiresOnAnother(t *testing.T) {
 	}
 	a.oats("operation", "run", "messaging:send", "--host", "b", "--arg", "to=operator", "--arg", "body=By hand")
 	a.contains(a.oats("operation", "run", "messaging:operator-inbox", "--host", "b"), "By hand")
+	a.refuses([]string{"mail", "inbox", "--host", "b"}, "only on its own machine")
 	a.contains(a.oats("status", "--all"), "a (this machine)  no instances", "b  "+b.repo, "dev-1")
 
 	waiting := a.Command(a.repo, "oats", "wait", "dev-1", "--host", "b", "--for", "retired")
@@ -230,7 +231,7 @@ func TestAHostWorksWhileTheHubIsAwayAndCatchesUp(t *testing.T) {
 	a.oats("daemon", "stop")
 	a.spawn("--purpose", "alone")
 	a.oats("mail", "send", "operator@b", "While it was away")
-	a.contains(a.oats("spawn", "dev", "--host", "b", "--queue"), "on this machine until the hub is back")
+	a.contains(a.oats("spawn", "dev", "--host", "b", "--queue"), "on this machine until the hub takes it")
 	a.contains(a.oats("status", "--all"), "out of reach", "dev-alone", "b  unreachable, last seen")
 	a.refusal(events.CodeHub, "events", "--all")
 	a.refusal(events.CodeHub, "host", "leave")
@@ -246,6 +247,11 @@ func TestAHostWorksWhileTheHubIsAwayAndCatchesUp(t *testing.T) {
 	a.oats("host", "leave")
 	b.untilSays("left", "host", "list")
 	a.refusal(events.CodeNotJoined, "status", "--host", "b")
+	// A follower does not bring a stopped daemon back.
+	b.oats("daemon", "stop")
+	if status := answer[events.DaemonStatus](b.world, "daemon", "status"); status.Running || follower.over() {
+		t.Errorf("the daemon: %+v; the follower:\n%s", status, follower.text())
+	}
 	if _, err := os.Stat(filepath.Join(a.State, "fleet", "membership.json")); err == nil {
 		t.Error("the credential is still there")
 	}

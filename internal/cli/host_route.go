@@ -46,7 +46,7 @@ func (a *app) hostWorkspace() (string, error) {
 		return layout.Workspace(overview.Roots[0].Root), nil
 	case err == nil || a.queue > 0 && errors.Is(err, events.CodeHostOffline):
 		err = events.Errorf(events.CodeBadArgs, "it is not known in which directory on %s this is to run", a.host).
-			WithRemedy("give its absolute path with --dir, or name one there with `oats host join --workspace DIR`")
+			WithRemedy("give --dir, or name one there with `oats host join --workspace DIR`; `oats status --all` lists those in use")
 	}
 	return "", err
 }
@@ -61,7 +61,7 @@ func (a *app) reportQueued(err error) error {
 	}
 	where := "at the hub"
 	if !queued.AtHub {
-		where = "on this machine until the hub is back"
+		where = "on this machine until the hub takes it"
 	}
 	a.out.line("%s is offline, so nothing has run yet. The %s waits %s, and expires at %s.", queued.Host, queued.Command, where, queued.ExpiresAt.Local().Format(time.DateTime))
 	a.out.facts("outcome", a.hint("receipts", queued.ID))

@@ -26,9 +26,9 @@ func (a *app) statusCommand() *cobra.Command {
   oats status --json | jq '.agents[].instances[] | select(.running) | .instance'`,
 		Args: arguments(0, 0, ""),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if err := cmp.Or(exclusive(cmd, "all", "team"), exclusive(cmd, "all", "dir"), exclusive(cmd, "all", "host"), exclusive(cmd, "all", "server")); err != nil {
+			if err := cmp.Or(exclusive(cmd, "all", "team"), exclusive(cmd, "all", "dir"), exclusive(cmd, "all", "server")); err != nil {
 				return err
-			} else if all || a.host != "" && a.dir == "" && !req.Team {
+			} else if all {
 				return untilInterrupted(cmd.Context(), a.statusOfHosts(cmd.Context(), watch))
 			}
 			req.Brief = !a.json

@@ -142,7 +142,7 @@ func printMachine(p printer, m machineStatus) {
 	}
 }
 
-// statusOfHosts is `status --all`, and the status of a host as a whole.
+// statusOfHosts is `status --all`.
 func (a *app) statusOfHosts(ctx context.Context, watch bool) error {
 	c, err := a.connect()
 	if err != nil {

@@ -68,7 +68,7 @@ func (c *Client) askPeer(ctx context.Context, r *request) (answer events.Message
 			}
 			return err
 		}
-		if err = c.call(ctx, try); !cutOff(err) {
+		if err = c.repeater(r)(ctx, try); !cutOff(err) {
 			c.answered.Store(true)
 			return answer, err
 		}
@@ -133,7 +133,7 @@ func (c *Client) HostChanges(ctx context.Context) (<-chan struct{}, error) {
 // FleetEvents is [Client.Events] for all the other hosts, from the hub's copy,
 // so it includes those that are offline. Each event has [events.ExtHost], and
 // each host's are in order. It ignores f.After and f.Newest. While following,
-// it misses none across an outage.
+// it misses none across an outage, and gets older ones that reach the hub late.
 func (c *Client) FleetEvents(ctx context.Context, f Filter, visit func(events.Message) error) error {
 	// A host sends events again when it is not sure that the hub has them.
 	seen := map[string]uint64{}
@@ -142,7 +142,7 @@ func (c *Client) FleetEvents(ctx context.Context, f Filter, visit func(events.Me
 		m, unreadable := events.Decode(s.Message)
 		if unreadable != nil || s.Sequence <= seen[source] {
 			return nil //nolint:nilerr // One host's nonsense must not hide the others.
-		} else if seen[source] = s.Sequence; !f.takes(m) {
+		} else if seen[source] = s.Sequence; !f.takes(m) || !f.Follow && m.Time().Before(f.Since) {
 			return nil
 		}
 		m.SetExtension(events.ExtHost, s.Host)
@@ -154,14 +154,8 @@ func (c *Client) FleetEvents(ctx context.Context, f Filter, visit func(events.Me
 // pages reads a stream that lies behind a query. A follower waits for a host or hub that is away.
 func (c *Client) pages(ctx context.Context, query events.Query[events.PageRequest, events.Page], req events.PageRequest, follow bool, visit func(events.Stored) error) error {
 	for begun := c.via == nil; ; begun = true {
-		if follow {
-			// A client that only listens does not start a daemon.
-			if err := c.Persist(ctx, func(context.Context) error { return nil }); err != nil {
-				return err
-			}
-		}
-		page, err := Ask(ctx, c, query, req)
-		if follow && begun && (cutOff(err) || errors.Is(err, events.CodeHub)) {
+		page, err := Ask(ctx, c, query, req, func(r *request) { r.listens = follow })
+		if follow && begun && (cutOff(err) || errors.Is(err, events.CodeHub) || errors.Is(err, context.DeadlineExceeded)) {
 			if err = pause(ctx); err == nil {
 				continue
 			}

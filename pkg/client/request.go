@@ -40,6 +40,8 @@ type request struct {
 	extensions map[string]string
 	env        []string
 	onStep     func(string)
+	// listens is set for a query that is not worth starting a daemon for.
+	listens bool
 }
 
 func (c *Client) newRequest(route events.Route, payload any, options []Option) (*request, error) {
@@ -120,7 +122,7 @@ func AskRaw[Req, Res any](ctx context.Context, c *Client, query events.Query[Req
 	if c.via != nil {
 		answer, err = c.askPeer(ctx, r)
 	} else if !r.route.Once {
-		err = c.call(ctx, try)
+		err = c.repeater(r)(ctx, try)
 	} else if err = c.attempt(ctx, try); errors.Is(err, errLost) || errors.Is(err, context.DeadlineExceeded) {
 		err = events.Errorf(events.CodeUnconfirmed, "the %s service did not say how %q ended: %v", r.route.Service, r.route.Name, err)
 	}
@@ -131,6 +133,13 @@ func AskRaw[Req, Res any](ctx context.Context, c *Client, query events.Query[Req
 		return nil, decodeError(answer)
 	}
 	return answer.Data(), nil
+}
+
+func (c *Client) repeater(r *request) func(context.Context, func(context.Context) error) error {
+	if r.listens {
+		return c.Persist
+	}
+	return c.call
 }
 
 func (c *Client) ask(ctx context.Context, r *request) (events.Message, error) {

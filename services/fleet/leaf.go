@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -27,6 +26,7 @@ type leaf struct {
 	// complaint is the server's last, and refusal is set if that was about the credential.
 	complaint atomic.Pointer[string]
 	refusal   atomic.Bool
+	failures  atomic.Int64
 }
 
 // dial starts a leaf, which goes on trying the hub by itself. It calls complained each time that fails.
@@ -42,6 +42,7 @@ func dial(i hub.Invitation, id events.Host, complained func()) (*leaf, error) {
 	l.server.SetLogger(&hub.Log{Complain: func(text string) {
 		l.complaint.Store(&text)
 		l.refusal.Store(strings.Contains(text, "Authorization Violation") || strings.Contains(text, "Authentication Revoked"))
+		l.failures.Add(1)
 		complained()
 	}}, false, false)
 	l.server.Start()
@@ -70,6 +71,9 @@ func (l *leaf) heard(subject string) bool {
 }
 
 func (l *leaf) connected() bool { return l.heard(hub.API + "STREAM.NAMES") }
+
+// triedAll reports whether each of the hub's addresses has failed.
+func (l *leaf) triedAll() bool { return l.failures.Load() >= int64(len(l.Addresses)) }
 
 func (l *leaf) reaches(host string) bool {
 	return l.connected() && l.heard(hub.Subject(l.Name, host, topicCall+".any"))
@@ -111,8 +115,7 @@ func (l *leaf) problem() *events.Error {
 
 // vet tries an invitation, and sees that no other machine is using it.
 func vet(ctx context.Context, i hub.Invitation, id events.Host) error {
-	var complaints atomic.Int32
-	l, err := dial(i, "joining-"+id, func() { complaints.Add(1) })
+	l, err := dial(i, "joining-"+id, func() {})
 	if err != nil {
 		return events.Errorf(events.CodeCredential, "the invitation cannot be used: %v", err).WithRemedy("make another with `oats hub invite %s --replace`", i.Name)
 	}
@@ -125,7 +128,7 @@ func vet(ctx context.Context, i hub.Invitation, id events.Host) error {
 				WithRemedy("each needs its own; to move the name here, make one with `oats hub invite %s --replace`", i.Name)
 		case err == nil:
 			return nil
-		case !l.connected() && (late || complaints.Load() > 0 && time.Since(start) > time.Duration(len(i.Addresses)-1)*2*time.Second || l.refusal.Load()):
+		case !l.connected() && (late || l.triedAll() || l.refusal.Load()):
 			return cmp.Or(l.problem(), events.Classify(err, events.CodeHub))
 		case late:
 			return hubError(err)
@@ -137,5 +140,5 @@ func hubError(err error) error {
 	if _, coded := errors.AsType[*events.Error](err); err == nil || coded {
 		return err
 	}
-	return events.Errorf(events.CodeHub, "%v", fmt.Errorf("the hub's store does not answer: %w", err)).WithRemedy("see that most of its nodes run, and try again")
+	return events.Errorf(events.CodeHub, "the hub's store does not answer: %v", err).WithRemedy("see that most of its nodes run, and try again")
 }

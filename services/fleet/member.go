@@ -17,7 +17,7 @@ import (
 
 const (
 	// firstTry is how long a call waits for a link that has only just been started.
-	firstTry = 2 * time.Second
+	firstTry = 5 * time.Second
 	// rest is how long a refused credential is left alone.
 	rest = 5 * time.Second
 	// recheck is the longest that anything waits for a notice which was lost.
@@ -42,8 +42,6 @@ type member struct {
 	roster                                   roster
 	exchanges                                exchanges
 	views                                    views
-	// sending keeps the outbox in order.
-	sending sync.Mutex
 	// delivering makes a letter that comes twice wait for itself.
 	delivering turns.Turns
 }
@@ -116,7 +114,7 @@ func (m *member) watch(ctx context.Context, l *leaf) {
 		if before = now; now == 0 && l.refusal.Load() {
 			m.announceChange()
 			return
-		} else if now == 0 && l.complaint.Load() != nil && len(m.Addresses) == 1 {
+		} else if now == 0 && l.triedAll() {
 			m.trial()
 		}
 		pause := time.Second
@@ -138,8 +136,9 @@ func (m *member) insist(ctx context.Context, what string, try func(context.Conte
 			sleep(ctx, recheck, linked)
 			continue
 		}
-		// An answer that was on its way over the last link will never come.
-		attempt, cancel := context.WithCancel(context.WithValue(ctx, patienceKey{}, patience<<min(failures/3, 5)))
+		// A cluster that is choosing leaders drops requests, so the first tries are short. The later
+		// ones leave time for a slow link. An answer that was on its way over the last link never comes.
+		attempt, cancel := context.WithCancel(context.WithValue(ctx, patienceKey{}, time.Second<<min(max(failures-12, 0)/2, 6)))
 		go func() {
 			sleep(attempt, time.Hour, linked)
 			cancel()
@@ -147,10 +146,10 @@ func (m *member) insist(ctx context.Context, what string, try func(context.Conte
 		err := try(attempt, l)
 		if cancel(); err == nil {
 			return true
-		} else if failures++; failures == 20 {
+		} else if failures++; failures == 64 {
 			m.local.Log.Warn("cannot "+what+", and will go on trying", zap.Error(err))
 		}
-		sleep(ctx, min(time.Duration(failures*failures)*5*time.Millisecond, recheck), linked)
+		sleep(ctx, min(50*time.Millisecond<<min(failures/16, 7), recheck), linked)
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"go.uber.org/zap"
 
+	"oats.example/oats/internal/layout"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
@@ -71,6 +73,8 @@ func (m *member) answer(ctx context.Context, from string, route events.Route, ra
 	switch {
 	case is(route, events.Overview):
 		return client.AskRaw(ctx, local, events.Overview, events.None{})
+	case is(route, events.Roster) && !m.Commands:
+		return with(query, func(req events.RosterRequest) (events.RosterResult, error) { return m.showRoster(ctx, req) })
 	case is(route, events.MailPeer):
 		return with(query, func(mail events.Mail) (events.Posted, error) {
 			err := m.receive(ctx, from, mail)
@@ -99,6 +103,20 @@ func (m *member) answer(ctx context.Context, from string, route events.Route, ra
 	// The caller knows whether it may be repeated.
 	route.Once = true
 	return client.AskRaw(ctx, local, events.Query[json.RawMessage, json.RawMessage](route), query.Data())
+}
+
+// showRoster tells no more than the overview does, and looks in no directory that the asker chooses.
+func (m *member) showRoster(ctx context.Context, req events.RosterRequest) (events.RosterResult, error) {
+	overview, err := client.Ask(ctx, m.local.Client, events.Overview, events.None{})
+	for _, root := range overview.Roots {
+		if layout.Workspace(root.Root) == req.Dir && !req.Team {
+			return events.RosterResult{Root: root.Root, Agents: root.Agents}, nil
+		}
+	}
+	if err == nil && req.Dir == m.Workspace && req.Dir != "" && !req.Team {
+		return client.Ask(ctx, m.local.Client, events.Roster, events.RosterRequest{Place: events.Place{Dir: m.Workspace}, Brief: true})
+	}
+	return events.RosterResult{}, cmp.Or(err, m.refuse("commands", "--accept-commands"))
 }
 
 func is[Req, Res any](route events.Route, query events.Query[Req, Res]) bool {

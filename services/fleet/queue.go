@@ -64,12 +64,13 @@ func (m *member) dispatch(ctx context.Context, p parcel) (atHub bool, err error)
 	if err := stored.Save(file, p); err != nil {
 		return false, err
 	}
-	if m.leaf.Load().connected() && m.sending.TryLock() {
-		_ = m.send(ctx, m.leaf.Load()) // What fails here is tried again.
-		m.sending.Unlock()
-	}
 	m.posted.ring()
-	return !files.Exists(file), nil
+	for start := time.Now(); files.Exists(file); {
+		if !m.leaf.Load().connected() || time.Since(start) > patience || !sleep(ctx, time.Millisecond, nil) {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 func (m *member) unsent() []string {
@@ -84,11 +85,7 @@ func (m *member) unsent() []string {
 }
 
 func (m *member) emptyOutbox(ctx context.Context) {
-	m.every(ctx, time.Hour, &m.posted, "hand commands and letters to the hub", func(ctx context.Context, l *leaf) error {
-		m.sending.Lock()
-		defer m.sending.Unlock()
-		return m.send(ctx, l)
-	})
+	m.every(ctx, time.Hour, &m.posted, "hand commands and letters to the hub", m.send)
 }
 
 // send keeps the order of each host's parcels, and lets no host's full queue hold up another's.

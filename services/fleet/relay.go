@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
@@ -58,7 +59,6 @@ func (m *member) readFleet(ctx context.Context, req events.PageRequest) (events.
 	if problem := l.problem(); problem != nil {
 		return events.Page{}, problem
 	}
-	ctx = context.WithValue(ctx, patienceKey{}, recheck)
 	var notices bell
 	noticed, linked := notices.next(), m.linked.next()
 	if req.Wait {
@@ -68,7 +68,13 @@ func (m *member) readFleet(ctx context.Context, req events.PageRequest) (events.
 		}
 		defer sub.Unsubscribe() //nolint:errcheck // It fails only with the connection.
 	}
-	page, err := m.readHub(ctx, l, req)
+	// A cluster that is choosing a leader drops requests, and a slow link needs time. An empty answer tells which it is.
+	page, err := m.readHub(context.WithValue(ctx, patienceKey{}, time.Second), l, req)
+	if errors.Is(err, context.DeadlineExceeded) {
+		if _, err = l.get(context.WithValue(ctx, patienceKey{}, patience/2), hub.EventStream, server.JSApiMsgGetRequest{Seq: math.MaxInt64}); err == nil {
+			page, err = m.readHub(context.WithValue(ctx, patienceKey{}, time.Minute), l, req)
+		}
+	}
 	if err != nil || !req.Wait || page.After != req.After {
 		return page, hubError(err)
 	}

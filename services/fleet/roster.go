@@ -150,9 +150,15 @@ func (m *member) keepRoster(ctx context.Context) {
 		}
 		changed = m.changed.next()
 		connection := l.connection()
-		if err := l.put(ctx, hub.Everyone, hub.TopicSeen, m.self()); err != nil || read == connection {
+		if err := l.put(ctx, hub.Everyone, hub.TopicSeen, m.self()); err != nil {
 			return err
-		} else if err := m.refresh(ctx, l); err != nil {
+		} else if read == connection {
+			_, _, known := m.known("")
+			if names, err := l.members(ctx); err != nil || slices.Equal(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(known))) {
+				return err
+			}
+		}
+		if err := m.refresh(ctx, l); err != nil {
 			return err
 		}
 		read = connection

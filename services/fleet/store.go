@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,17 +19,21 @@ import (
 // Each use of the hub's streams is one request that can be repeated. With no
 // consumer to restore, a host is up to date as soon as its link is back.
 
-// patience is how long the hub may take with a request. Each failure doubles it, for a slow link's sake.
-const patience = 2 * time.Second
+const (
+	// patience is how long the hub may take with a request, unless its context says otherwise.
+	patience = 3 * time.Second
+	// slowLink is the rate, in bytes a second, for which a large request gets more time.
+	slowLink = 32 << 10
+)
 
 type patienceKey struct{}
 
-func (l *leaf) request(ctx context.Context, send func(context.Context) error) error {
+func (l *leaf) request(ctx context.Context, size int, send func(context.Context) error) error {
 	if problem := l.problem(); problem != nil {
 		return problem
 	}
 	limit, _ := ctx.Value(patienceKey{}).(time.Duration)
-	ctx, cancel := context.WithTimeout(ctx, max(limit, patience))
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(limit, patience)+time.Duration(size)*time.Second/slowLink)
 	defer cancel()
 	return send(ctx)
 }
@@ -43,7 +48,7 @@ func (l *leaf) put(ctx context.Context, to, topic string, v any) error {
 	if err != nil {
 		return err
 	}
-	return l.request(ctx, func(ctx context.Context) error {
+	return l.request(ctx, len(data), func(ctx context.Context) error {
 		_, err := l.js.PublishMsg(ctx, marked(hub.Subject(l.Name, to, topic), data), jetstream.WithRetryAttempts(0))
 		return err
 	})
@@ -51,7 +56,7 @@ func (l *leaf) put(ctx context.Context, to, topic string, v any) error {
 
 func (l *leaf) api(ctx context.Context, name string, req, res any) error {
 	data, _ := json.Marshal(req) // The server's own types encode.
-	return l.request(ctx, func(ctx context.Context) error {
+	return l.request(ctx, len(data), func(ctx context.Context) error {
 		reply, err := l.conn.RequestWithContext(ctx, hub.API+name, data)
 		if err != nil {
 			return err

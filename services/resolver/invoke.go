@@ -173,6 +173,10 @@ func (t *selection) findOperation(req events.OperationRequest) (activation confi
 		if err == nil {
 			name, err = namespaced(activation, found, req.Command[1])
 		}
+		if err == nil && name == "" {
+			err = events.Errorf(events.CodeOperationUnknown, "oats %s %s is a program of the capability, which runs only on its own machine", req.Command[0], req.Command[1]).
+				WithRemedy("`oats operation run` reaches its operations; %s", offer("", capability.Names(found.Operations)))
+		}
 		return activation, name, err
 	}
 	layer, name, _ := strings.Cut(req.Operation, ":")
