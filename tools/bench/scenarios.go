@@ -28,7 +28,7 @@ func scenarios() []scenario {
 
 // slowScenarios take minutes, and run only when -run names them.
 func slowScenarios() []scenario {
-	return []scenario{{"schedule", schedule}, {"many", manyInstances}, {"huge", hugeRepository}, {"history", fullHistory}, {"leaks", leaks}}
+	return []scenario{{"schedule", schedule}, {"many", manyInstances}, {"huge", hugeRepository}, {"history", fullHistory}, {"leaks", leaks}, {"hub", embeddedHub}, {"cluster", clusterHub}}
 }
 
 // bareWorktree adds a worktree with git alone, beside the homes.
