@@ -83,8 +83,8 @@ func leaks(b *bench) []row {
 	late, processesLate := after(5000)
 	const more = " more after 5000 spawns and retires than after 500"
 	return []row{
-		// The streams index each subject and cache their newest block, until they reach their limits.
-		{work: "heap" + more, unit: "MB", amount: (float64(late.HeapBytes) - float64(early.HeapBytes)) / 1e6, limit: 25},
+		// The streams index each subject of the history, until they reach their limits.
+		{work: "heap" + more, unit: "MB", amount: (float64(late.HeapBytes) - float64(early.HeapBytes)) / 1e6, limit: 15},
 		{work: "goroutines" + more, unit: "goroutines", amount: float64(late.Goroutines - early.Goroutines), limit: 5},
 		{work: "descriptors" + more, unit: "descriptors", amount: float64(late.Descriptors - early.Descriptors), limit: 5},
 		{work: "processes" + more, unit: "processes", amount: float64(processesLate - processesEarly), limit: 1},

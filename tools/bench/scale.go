@@ -51,6 +51,7 @@ const commands = `oats version
 oats spawn dev --purpose PURPOSE --task Wait.
 oats status
 oats status --json
+oats status --all
 oats session inspect NAME
 oats instance idle NAME
 oats wait NAME
