@@ -28,8 +28,9 @@ func transcriptsOf(in events.Instance, env environ.Env, current string) (all []t
 	// Harnesses keep their times in milliseconds, and file systems in ticks.
 	since := in.CreatedAt.Truncate(time.Millisecond)
 	found := transcripts.List(stores, since.Add(-2*time.Second))
+	order := []string{events.RuntimePi, events.RuntimeOMP, events.RuntimeClaude, events.RuntimeCodex}
 	slices.SortFunc(found, func(a, b events.Conversation) int {
-		return cmp.Or(a.StartedAt.Compare(b.StartedAt), strings.Compare(a.Transcript, b.Transcript))
+		return cmp.Or(slices.Index(order, a.Runtime)-slices.Index(order, b.Runtime), strings.Compare(a.Transcript, b.Transcript))
 	})
 	for _, c := range found {
 		if files.Canonical(c.Dir) == in.Home && !c.StartedAt.Before(since) {
