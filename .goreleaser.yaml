@@ -12,7 +12,6 @@ builds:
     ldflags: [-s -w]
     goos: [linux, darwin]
     goarch: [amd64, arm64]
-    mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:
   - wrap_in_directory: true
@@ -20,6 +19,7 @@ archives:
       - LICENSE
       - README.md
       - CHANGELOG.md
+      - docs/*.md
       - docs/**/*
       - {src: bin/NOTICES, strip_parent: true}
       - {src: bin/completions/*, dst: completions, strip_parent: true}
