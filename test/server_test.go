@@ -270,19 +270,20 @@ func TestNoCommandActsHereWhenItsServerIsAway(t *testing.T) {
 		t.Fatalf("found only %v", commands)
 	}
 	for _, command := range commands {
-		var out string
-		if slices.Contains([]string{"help", "server roster"}, strings.Join(command, " ")) || slices.ContainsFunc(arguments, func(args []string) bool {
-			var err error
-			if out, err = p.Run(p.repo, "oats", slices.Concat(command, args, []string{"--server", "box"})...); err == nil {
-				t.Errorf("oats %v %v succeeded: %s", command, args, out)
-				return true
-			}
-			out = err.Error()
-			return strings.Contains(out, "[E_SSH]") || strings.Contains(out, "takes no --server")
-		}) {
+		if slices.Contains([]string{"help", "server roster"}, strings.Join(command, " ")) {
 			continue
 		}
-		t.Errorf("oats %v neither tried the server nor was refused: %s", command, out)
+		var said string
+		if !slices.ContainsFunc(arguments, func(args []string) bool {
+			out, err := p.Run(p.repo, "oats", slices.Concat(command, args, []string{"--server", "box"})...)
+			if err == nil {
+				t.Fatalf("oats %v %v succeeded: %s", command, args, out)
+			}
+			said += err.Error()
+			return strings.Contains(said, "[E_SSH]") || strings.Contains(said, "takes no --server") || strings.Contains(said, "built without the web app")
+		}) {
+			t.Errorf("oats %v neither tried the server nor was refused:\n%s", command, said)
+		}
 	}
 	for _, args := range [][]string{{"status", "--server", ""}, {"mail", "inbox", "--server="}, {"status", "--server", "box", "--host", "h"}, {"status", "--server", "box", "--dir", "~/x"}} {
 		p.refusal(events.CodeBadArgs, args...)
