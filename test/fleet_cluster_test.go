@@ -113,7 +113,9 @@ func TestThreeHostsOnAClusterLoseNothingAndRunNothingTwice(t *testing.T) {
 
 	for i, from := range tr.hosts {
 		to := tr.hosts[(i+1)%3]
-		to.until("all has reached "+to.Name, func() bool { return from.hosts().Unsent == 0 && len(to.letters()) >= tr.sent[i] && to.settled("spawn-", tr.sent[i]) })
+		to.until("all has reached "+to.Name, func() bool {
+			return from.hosts().Unsent == 0 && len(to.letters()) >= tr.sent[i] && to.settled("spawn-", tr.sent[i])
+		})
 		var bodies []string
 		for _, l := range to.letters() {
 			bodies = append(bodies, l.Body)

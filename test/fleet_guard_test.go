@@ -167,6 +167,16 @@ func TestAHostThatAcceptsNoCommandsRunsNothing(t *testing.T) {
 
 	b.oats("host", "join", "--accept-commands")
 	a.untilSays("ready", "logs", "dev-1", "--host", "b")
+	// Nor does it serve a name that is not in the fleet, such as one that was revoked.
+	owner, query := f.owner(), `{"specversion": "1.0", "id": "1", "source": "test", "type": "oats.query.overview"}`
+	replies, err := owner.SubscribeSync(hub.Subject("b", "gone", ">"))
+	f.check(errors.Join(err, owner.PublishMsg(&nats.Msg{Subject: hub.Subject("gone", "b", "call.query.lifecycle.overview"), Data: []byte(query), Header: nats.Header{hub.Mark: {"1"}}})))
+	for reply := (&nats.Msg{}); len(reply.Data) == 0; {
+		reply, err = replies.NextMsg(patience)
+		if f.check(err); len(reply.Data) > 0 {
+			f.contains(string(reply.Data), "no longer in the fleet")
+		}
+	}
 	viewer := a.attach("ann", 80, 24, "dev-1", "--host", "b")
 	b.oats("host", "join", "--accept-commands=false")
 	viewer.press("too late\r")

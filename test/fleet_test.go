@@ -181,7 +181,9 @@ func TestMailCrossesHostsAndComesBackIfItCannotBeDelivered(t *testing.T) {
 	a.oats("retire", "dev-w")
 	b.line.Cut(false)
 	a.until("the letter is back, with the operator", func() bool {
-		return slices.ContainsFunc(a.letters(), func(l letter) bool { return l.Subject == "Not delivered: Too late" && strings.HasSuffix(l.Body, "\nToo late") })
+		return slices.ContainsFunc(a.letters(), func(l letter) bool {
+			return l.Subject == "Not delivered: Too late" && strings.HasSuffix(l.Body, "\nToo late")
+		})
 	})
 	b.untilSays("mail from dev-w@a to dev-r@b", "events", "--type", events.TypeUndelivered)
 }
@@ -200,6 +202,7 @@ func TestACommandForAnOfflineHostFailsOrWaitsUntilItExpires(t *testing.T) {
 	a.contains(a.oats("status", "--all"), "b  unreachable, last seen")
 	a.refusal(events.CodeHostOffline, "spawn", "dev", "--host", "b", "--purpose", "never")
 
+	a.refusal(events.CodeBadArgs, "run", "--host", "b", "--queue", "10m")
 	queue := func(purpose, flag string) events.Queued {
 		return answer[struct{ Queued events.Queued }](a.world, "spawn", "dev", "--host", "b", "--purpose", purpose, "--request-id", purpose, flag).Queued
 	}
@@ -254,5 +257,27 @@ func TestAHostWorksWhileTheHubIsAwayAndCatchesUp(t *testing.T) {
 	}
 	if _, err := os.Stat(filepath.Join(a.State, "fleet", "membership.json")); err == nil {
 		t.Error("the credential is still there")
+	}
+}
+
+func TestACommandOutlivesItsLinkAndBothDaemons(t *testing.T) {
+	f := newFleet(t)
+	a, b := f.host("a"), f.host("b", "--accept-commands")
+	b.write("repo/.git/hooks/post-checkout", "#!/bin/sh\necho begun >>\"$HOME/checkouts\"\nuntil [ -e \"$HOME/go\" ]; do sleep 0.02; done\n")
+	a.sees(b, true)
+	cmd, out := a.Command(a.repo, "oats", "spawn", "dev", "--host", "b"), &lockedBuffer{}
+	cmd.Stdout, cmd.Stderr = out, out
+	a.check(cmd.Start())
+	b.until("the spawn is under way", func() bool { return b.read(b.Home, "checkouts") != "" })
+	b.line.Cut(true)
+	a.killDaemon()
+	b.write("home/go", "")
+	b.until("the harness runs", func() bool { return b.read(b.Home, "launches") != "" })
+	b.until("it has its receipt", func() bool { return strings.Contains(b.oats("receipts"), " spawn ") })
+	b.killDaemon()
+	b.line.Cut(false)
+	b.linked(true)
+	if err := cmd.Wait(); err != nil || !strings.Contains(out.String(), "Started dev-1") || b.read(b.Home, "checkouts") != "begun\n" || len(b.instances()) != 1 {
+		t.Fatalf("the spawn ended with %v:\n%s", err, out)
 	}
 }

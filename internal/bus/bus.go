@@ -82,6 +82,8 @@ func (b *Bus) open(ctx context.Context) error {
 		JetStreamMaxStore: 1 << 40, JetStreamMaxMemory: 1 << 30,
 		MaxPayload: maxMessage, MaxPending: 4 * maxMessage,
 		CustomClientAuthentication: b.access,
+		// Every CLI call is a connection, and the server would remember 10,000 of them.
+		MaxClosedClients: 1,
 	})
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"oats.example/oats/internal/layout"
@@ -15,6 +16,11 @@ import (
 func (a *app) connectHost(ctx context.Context) (*client.Client, error) {
 	if err := events.CheckHostName(a.host); err != nil {
 		return nil, err
+	} else if at := slices.Index(a.Args, "--queue") + 1; a.queue > 0 && at > 0 && at < len(a.Args) {
+		// Otherwise the time would pass for a task or a message.
+		if _, other := time.ParseDuration(a.Args[at]); other == nil {
+			return nil, events.Errorf(events.CodeBadArgs, "--queue takes its time after an equals sign").WithRemedy("write --queue=%s", a.Args[at])
+		}
 	}
 	c, err := a.connectLocal()
 	if err != nil {
@@ -63,7 +69,11 @@ func (a *app) reportQueued(err error) error {
 	if !queued.AtHub {
 		where = "on this machine until the hub takes it"
 	}
-	a.out.line("%s is offline, so nothing has run yet. The %s waits %s, and expires at %s.", queued.Host, queued.Command, where, queued.ExpiresAt.Local().Format(time.DateTime))
+	state := "is offline, so nothing has run yet"
+	if queued.MayHaveRun {
+		state = "went offline before it answered, so this may have run; it will not run twice"
+	}
+	a.out.line("%s %s. The %s waits %s, and expires at %s.", queued.Host, state, queued.Command, where, queued.ExpiresAt.Local().Format(time.DateTime))
 	a.out.facts("outcome", a.hint("receipts", queued.ID))
 	return nil
 }

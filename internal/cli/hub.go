@@ -88,7 +88,7 @@ func (a *app) inviteCommand() *cobra.Command {
 			file := cmp.Or(output, dir.Invitation(args[0]))
 			if output == "-" && a.json {
 				return events.Errorf(events.CodeBadArgs, "--output - and --json both want the standard output").WithRemedy("keep one")
-			} else if _, err := os.Lstat(output); output != "-" && output != "" && !(files.Missing(err) && files.IsDir(filepath.Dir(output))) {
+			} else if _, err := os.Lstat(output); output != "-" && output != "" && (!files.Missing(err) || !files.IsDir(filepath.Dir(output))) {
 				return events.Errorf(events.CodeBadArgs, "%s exists already, or its folder does not", output).WithRemedy("name a new file")
 			}
 			err := dir.Invite(cmd.Context(), args[0], replace, func(i hub.Invitation) (err error) {

@@ -62,7 +62,7 @@ func (i Invitation) LeafOptions(id events.Host) (*server.Options, error) {
 		remote.URLs = append(remote.URLs, &url.URL{Scheme: "tls", Host: address})
 	}
 	return &server.Options{
-		ServerName: i.Name + "-" + string(id), DontListen: true, NoSigs: true, NoSystemAccount: true, ConnectErrorReports: 1, ReconnectErrorReports: 1,
+		ServerName: i.Name + "-" + string(id), DontListen: true, NoSigs: true, NoSystemAccount: true, MaxClosedClients: 1, ConnectErrorReports: 1, ReconnectErrorReports: 1,
 		MaxPayload: MaxMessage, MaxPending: 4 * MaxMessage, PingInterval: PingInterval, MaxPingsOut: MaxPings,
 		LeafNode: server.LeafNodeOpts{Remotes: []*server.RemoteLeafOpts{remote}, ReconnectInterval: 300 * time.Millisecond, DialTimeout: 3 * time.Second},
 	}, nil

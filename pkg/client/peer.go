@@ -108,16 +108,23 @@ func (c *Client) submitToPeer(ctx context.Context, r *request, detach bool) (eve
 	case err == nil:
 		return events.Data[events.Receipt](answer)
 	case cutOff(err) && c.queue > 0 && r.route.Name != events.Upload.Name: // The content of an upload leaves with its sender.
+		lost := errors.Is(err, events.CodeHostLost)
 		queued, err := Ask(ctx, c.via, events.QueueCommand, events.QueueRequest{Host: c.peerName(), PeerCommand: command, ExpiresAt: time.Now().Add(c.queue).UTC()})
-		if err == nil {
+		if queued.MayHaveRun = lost; err != nil && lost {
+			err = c.unconfirmed(r)
+		} else if err == nil {
 			err = events.Errorf(events.CodeQueued, "%s is offline, and the %s waits for it", queued.Host, queued.Command).WithDetails(queued)
 		}
 		return events.Receipt{}, err
 	case errors.Is(err, events.CodeHostLost):
-		err = events.Errorf(events.CodeUnconfirmed, "the link to %s was lost, and the %s may have run", c.peerName(), r.route.Name).
-			WithRemedy("when it is back, `oats --host %s receipts %s` tells; a repeat with --request-id %[2]s never runs twice", c.peerName(), r.id)
+		err = c.unconfirmed(r)
 	}
 	return events.Receipt{}, err
+}
+
+func (c *Client) unconfirmed(r *request) error {
+	return events.Errorf(events.CodeUnconfirmed, "the link to %s was lost, and the %s may have run", c.peerName(), r.route.Name).
+		WithRemedy("when it is back, `oats --host %s receipts %s` tells; a repeat with --request-id %[2]s never runs twice", c.peerName(), r.id)
 }
 
 // Hosts lists the hosts of the fleet, this one too, without waiting for any. It is empty without a hub.
@@ -203,7 +210,8 @@ func (c *Client) peerChanges(ctx context.Context) (<-chan struct{}, error) {
 				offer(changes, struct{}{})
 				return nil
 			}
-			for cutOff(c.read(ctx, r, signal)) && pause(ctx) == nil { //nolint:revive // It was offline to begin with.
+			for cutOff(c.read(ctx, r, signal)) && ctx.Err() == nil {
+				time.Sleep(time.Second) // It was offline to begin with.
 			}
 		}()
 	}

@@ -185,6 +185,8 @@ type Queued struct {
 	ExpiresAt time.Time `json:"expiresAt"`
 	// AtHub is set once the hub has it, so that this host need not stay online.
 	AtHub bool `json:"atHub"`
+	// MayHaveRun is set if the link broke after the command was sent. It still runs only once.
+	MayHaveRun bool `json:"mayHaveRun"`
 }
 
 // ReceiveMail is the operation that is given each letter from another host, as

@@ -68,6 +68,8 @@ func (m *member) answer(ctx context.Context, from string, route events.Route, ra
 	query, err := events.Decode(raw)
 	if err != nil {
 		return nil, err
+	} else if admitted, err := m.admits(ctx, from); !admitted {
+		return nil, cmp.Or(hubError(err), error(events.Errorf(events.CodeCredential, "%s is no longer in the fleet", from).WithRemedy("join with a new invitation")))
 	}
 	local := m.local.Client
 	switch {

@@ -121,8 +121,9 @@ func (m *member) takeQueue(ctx context.Context) {
 				return err
 			}
 			var p parcel
+			admitted, err := m.admits(attempt, k.from)
 			// Losing the link does not call off what has been taken in hand.
-			if json.Unmarshal(k.data, &p) == nil {
+			if admitted && json.Unmarshal(k.data, &p) == nil {
 				err = m.open(ctx, k.from, p)
 			}
 			if err == nil {

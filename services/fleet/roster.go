@@ -107,6 +107,16 @@ func (m *member) find(ctx context.Context, name string) (events.FleetHost, error
 	return host, nil
 }
 
+// admits keeps a revoked host out even while a node that was down has yet to learn of the revocation.
+func (m *member) admits(ctx context.Context, from string) (bool, error) {
+	if _, known, _ := m.known(from); known || from == m.Name {
+		return true, nil
+	}
+	err := m.refresh(ctx, m.leaf.Load())
+	_, known, _ := m.known(from)
+	return known, err
+}
+
 // refresh reads the members from the hub, and the presence of each.
 func (m *member) refresh(ctx context.Context, l *leaf) error {
 	names, err := l.members(ctx)
@@ -172,9 +182,16 @@ func (m *member) keepRoster(ctx context.Context) {
 
 func (m *member) hearPresence(msg *nats.Msg) {
 	name := token(msg.Subject, 3)
-	if host := readPresence(name, msg.Data, time.Now().UTC()); msg.Header.Get(hub.Mark) != "" && name != m.Name && events.CheckHostName(name) == nil {
-		m.edit(func(hosts map[string]events.FleetHost) { hosts[name] = host })
+	if msg.Header.Get(hub.Mark) == "" || name == m.Name {
+		return
 	}
+	m.edit(func(hosts map[string]events.FleetHost) {
+		if _, member := hosts[name]; member {
+			hosts[name] = readPresence(name, msg.Data, time.Now().UTC())
+		} else {
+			m.changed.ring()
+		}
+	})
 }
 
 // awaitIntroduction gives a host that has just joined the time to meet the others.
@@ -199,7 +216,7 @@ func (m *member) sayFarewell(ctx context.Context) {
 
 // offline says why a host cannot be called.
 func (m *member) offline(host events.FleetHost) error {
-	why, remedy := "it was last seen "+host.LastSeen.Local().Format(time.DateTime), "`oats host list` shows when it is back; a command can wait for it with --queue"
+	why, remedy := "it was last seen "+host.LastSeen.Local().Format(time.DateTime), "`oats host list` shows when it is back; with --queue, any change but an upload waits for it"
 	switch problem := m.leaf.Load().problem(); {
 	case problem != nil && problem.Code == events.CodeCredential:
 		return problem

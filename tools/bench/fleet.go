@@ -74,9 +74,20 @@ func measureFleet(b *bench, hub *sandbox.Hub, err error, kind string, target tim
 		led.oats = append(led.oats, max(time.Since(f.lastElection()), 0))
 	}
 	if rows = append(rows, all); len(f.Nodes) > 1 {
-		rows = append(rows, led)
+		return append(rows, led)
 	}
-	return rows
+	return append(rows, f.startWithoutHub())
+}
+
+// startWithoutHub compares a host with the hub's own machine, which has joined nothing.
+func (f *fleet) startWithoutHub() row {
+	f.admit()
+	if f.err = errors.Join(f.err, f.Nodes[0].Kill()); !f.ok() {
+		return row{}
+	}
+	r := f.hosts[fleetSize].restart("  a host's daemon starts while the hub is away", 0)
+	r.against, r.baseline = "one without a hub", f.restart("", 0).oats
+	return r
 }
 
 // lastElection reads the nodes' logs, whose lines begin with a process id and the time.
@@ -103,7 +114,7 @@ func (f *fleet) ok() bool {
 func hostName(i int) string { return fmt.Sprint("h", i%fleetSize) }
 
 func (f *fleet) admit() {
-	name := hostName(len(f.hosts))
+	name := fmt.Sprint("h", len(f.hosts))
 	program, err := os.Readlink(filepath.Join(f.Bin, "oats"))
 	box, boxErr := sandbox.New(filepath.Join(f.Dir, name), program)
 	if f.err = errors.Join(f.err, err, boxErr); f.err != nil {
