@@ -9,6 +9,7 @@ import (
 	"embed"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -147,6 +148,31 @@ func post(ctx context.Context, r *kit.Run, key string, l letter, to address) (re
 	return result, nil
 }
 
+// postOnce sends what someone has written. A request id stands for one letter to one recipient.
+func postOnce(ctx context.Context, r *kit.Run, l letter, to address) (sent, error) {
+	if r.RequestID == "" {
+		return post(ctx, r, events.NewID(), l, to)
+	}
+	scope, err := r.Scope(ctx)
+	if err != nil {
+		return sent{}, err
+	}
+	dir, err := r.StateDir("requests")
+	if err != nil {
+		return sent{}, err
+	}
+	digest := events.Key(strings.Join([]string{l.Sender.key(), to.key(), l.ReplyTo, l.Subject, l.Body}, "\x00"))
+	if err := kit.Store[string](filepath.Join(dir, events.Key(scope+"\x00"+r.RequestID)+".json")).Change(func(first *string) error {
+		if *first = cmp.Or(*first, digest); *first != digest {
+			return events.Receipt{ID: r.RequestID, Command: "mail send"}.Reused()
+		}
+		return nil
+	}); err != nil {
+		return sent{}, err
+	}
+	return post(ctx, r, r.RequestID, l, to)
+}
+
 // deliver stores a letter and wakes its recipient.
 func deliver(ctx context.Context, r *kit.Run, key string, l letter, to address) error {
 	b, err := boxOf(ctx, r, to)
@@ -189,7 +215,7 @@ func send(ctx context.Context, r *kit.Run) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return post(ctx, r, cmp.Or(r.RequestID, events.NewID()), l, recipient)
+	return postOnce(ctx, r, l, recipient)
 }
 
 func reply(ctx context.Context, r *kit.Run) (any, error) {
@@ -222,7 +248,7 @@ func reply(ctx context.Context, r *kit.Run) (any, error) {
 		return nil, err
 	}
 	l.Subject, original.Read = "Re: "+strings.TrimPrefix(original.Subject, "Re: "), true
-	result, err := post(ctx, r, cmp.Or(r.RequestID, events.NewID()), l, recipient)
+	result, err := postOnce(ctx, r, l, recipient)
 	if err == nil {
 		r.Warn(b.put(original))
 	}
