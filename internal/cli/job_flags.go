@@ -70,7 +70,7 @@ func (a *app) jobFlags(cmd *cobra.Command, trigger bool) *jobOptions {
 func (a *app) fillJob(cmd *cobra.Command, o *jobOptions, req *events.SaveJobRequest) (err error) {
 	var given []string
 	cmd.Flags().Visit(func(f *pflag.Flag) {
-		if f.Name != "json" && f.Name != "dir" && f.Name != "request-id" {
+		if cmd.Root().PersistentFlags().Lookup(f.Name) == nil && f.Name != "request-id" {
 			given = append(given, f.Name)
 		}
 	})
