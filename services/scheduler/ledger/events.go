@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"oats.example/oats/pkg/events"
@@ -50,13 +50,20 @@ type Event struct {
 }
 
 // DepthOf reads the depth of a trigger's run from its id, or from an id that begins with it.
+// Every event comes here, so it compiles no pattern.
 func DepthOf(id string) int {
-	match := regexp.MustCompile(`-[0-9a-f]{6}-[0-9a-f]{12}-d(\d+)(-|$)`).FindStringSubmatch(id)
-	if match == nil {
-		return 0
+	hex := func(part string, length int) bool {
+		return len(part) == length && strings.Trim(part, "0123456789abcdef") == ""
 	}
-	depth, _ := strconv.Atoi(match[1])
-	return depth
+	parts := strings.Split(id, "-")
+	for i := 3; i < len(parts); i++ {
+		if digits, marked := strings.CutPrefix(parts[i], "d"); marked && hex(parts[i-2], 6) && hex(parts[i-1], 12) {
+			if depth, err := strconv.ParseUint(digits, 10, 31); err == nil {
+				return int(depth)
+			}
+		}
+	}
+	return 0
 }
 
 // Take accounts for an event, and returns its record: one that is due, or
