@@ -3,6 +3,8 @@ package layout
 
 import (
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"oats.example/oats/internal/git"
 )
@@ -36,6 +38,11 @@ func Workspace(root string) string { return filepath.Dir(root) }
 
 // Local returns where a root's local souls go.
 func Local(root string) string { return filepath.Join(Workspace(root), LocalAgents) }
+
+// LastingPath splits a PATH, and leaves out each instance's [Bin], which goes away with its home.
+func LastingPath(path string) []string {
+	return slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return strings.HasSuffix(dir, "/"+Bin) })
+}
 
 // Hide keeps the homes below an agent directory, or all of it if it is local,
 // out of `git status`.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -60,8 +59,7 @@ func (s *scope) recordPath(path string, items ...string) {
 	if path == "" {
 		return
 	}
-	// An agent's link to oats goes away with its home.
-	path = strings.Join(slices.DeleteFunc(filepath.SplitList(path), func(dir string) bool { return strings.HasSuffix(dir, "/"+layout.Bin) }), ":")
+	path = strings.Join(layout.LastingPath(path), ":")
 	s.Paths[events.Key(path)] = path
 	for _, item := range items {
 		state := s.SetUp[item]

@@ -131,8 +131,7 @@ func command(spec events.LaunchSpec, adapter harness.Adapter, env environ.Env) (
 }
 
 func (ss *sessions) identity(spec events.LaunchSpec, env environ.Env, model string) map[string]string {
-	// The launcher's own link goes away when it retires.
-	path := slices.DeleteFunc(filepath.SplitList(env.Get("PATH")), func(dir string) bool { return strings.HasSuffix(dir, "/"+layout.Bin) })
+	path := layout.LastingPath(env.Get("PATH"))
 	identity := map[string]string{
 		"OATS_INSTANCE": spec.Instance, "OATS_INSTANCE_HOME": spec.Home, "PI_AGENT_INSTANCE": spec.Instance, "PI_AGENT_HOME": spec.Home,
 		"OATS_TASK_FILE": filepath.Join(spec.Home, layout.Task), statedir.Variable: string(ss.Dir), environ.SessionMark: ss.mark(spec),
