@@ -79,6 +79,11 @@ linters:
           list-mode: lax
           allow: [oats.example/oats/services/scheduler]
           deny: [{pkg: oats.example/oats/services, desc: a service never imports another}]
+        fleet:
+          files: ["**/services/fleet/**"]
+          list-mode: lax
+          allow: [oats.example/oats/services/fleet]
+          deny: [{pkg: oats.example/oats/services, desc: a service never imports another}]
         operations:
           files: ["**/services/operations/**"]
           list-mode: lax

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -75,12 +76,16 @@ func ParseSource(text, base, home string) (Source, error) {
 		return s, invalid(text, "it is no git address, path or package id")
 	}
 	if parsed, err := url.Parse(s.URL); err == nil && parsed.User != nil && strings.HasPrefix(parsed.Scheme, "http") {
-		if _, has := parsed.User.Password(); has {
-			return s, events.Errorf(events.CodeInvalidSource, "%s holds a password, which would end up in the lock", parsed.Redacted()).WithRemedy("let a git credential helper supply it")
+		if _, has := parsed.User.Password(); has || regexp.MustCompile(tokenPattern).MatchString(parsed.User.Username()) {
+			parsed.User = nil
+			return s, events.Errorf(events.CodeInvalidSource, "the address of %s holds a password or token, which would end up in the lock", parsed).WithRemedy("let a git credential helper supply it")
 		}
 	}
 	return s, nil
 }
+
+// tokenPattern matches the access tokens that forges take in the place of a user's name.
+const tokenPattern = `^(gh[pousr]_|github_pat_|glpat-|[0-9A-Za-z]{40,}$)`
 
 // ValidRef reports whether ref can be handed to git as one.
 func ValidRef(ref string) bool {

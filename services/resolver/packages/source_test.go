@@ -23,6 +23,7 @@ func TestSourcesAsALockHasThem(t *testing.T) {
 		"git:host.example/org/repo@--upload":   "",
 		"git:host.example/org/repo#../up":      "",
 		"git:ext::sh/a/b@":                     "",
+		"https://ghp_dummy@host.example/repo":  "",
 		"https://me:secret@host.example/repo":  "",
 		"org/repo":                             "",
 		"":                                     "",
