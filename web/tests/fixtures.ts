@@ -76,3 +76,12 @@ export async function useProvider(machine: Machine) {
   await machine.oats("use", "acme.notes");
   await machine.oats("trust", "acme.notes");
 }
+
+/** A query that is on its way at that moment starts another daemon, so this may take a second try. */
+export async function stopDaemon(page: Page, machine: Machine) {
+  await expect(async () => {
+    await machine.oats("daemon", "stop");
+    await expect(page.locator(".banner")).toContainText("the daemon is not running", { timeout: 3000 });
+    expect(await machine.json("daemon", "status")).toMatchObject({ running: false });
+  }).toPass();
+}

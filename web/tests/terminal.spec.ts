@@ -1,4 +1,4 @@
-import { button, control, dialog, enter, expect, pane, row, screen, submit, test } from "./fixtures";
+import { button, control, dialog, enter, expect, pane, row, screen, stopDaemon, submit, test } from "./fixtures";
 
 test("an agent is launched, and bytes go both ways", async ({ page, machine, open }) => {
   await open();
@@ -150,8 +150,7 @@ test("the page recovers from a killed daemon, and says when it is cut off", asyn
 
   await page.getByRole("tab", { name: "dev-a" }).press("Delete");
   await expect.poll(async () => (await machine.session("dev-a")).terminal?.viewers).toBe(0);
-  await machine.oats("daemon", "stop");
-  await expect(page.getByRole("alert").first()).toContainText("the daemon is not running");
+  await stopDaemon(page, machine);
   await button(page, "Start the daemon").click();
   await expect(page.getByRole("alert")).toHaveCount(0);
 });

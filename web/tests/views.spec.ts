@@ -1,7 +1,7 @@
 // Scans every view for accessibility, in both themes and at a phone's width. With SCREENSHOTS set, it keeps a picture of each.
 import type { Page } from "@playwright/test";
 import axe from "axe-core";
-import { button, dialog, enter, expect, pane, row, screen, section, test, useProvider, visit } from "./fixtures";
+import { button, dialog, enter, expect, pane, row, screen, section, stopDaemon, test, useProvider, visit } from "./fixtures";
 import type { Machine } from "./machine";
 
 const transcript = `\x1b[38;2;233;185;73m●\x1b[0m I will store prices as whole cents.
@@ -159,7 +159,7 @@ for (const [look, options] of Object.entries(looks)) {
       await section(page, "History");
       await inspect("history", "No conversations");
       await machine.oats("session", "stop", "dev-cart");
-      await machine.oats("daemon", "stop");
+      await stopDaemon(page, machine);
       await inspect("disconnected", "Disconnected");
     });
   });

@@ -4,13 +4,14 @@ import { ask, commands, give, queries } from "../bus/calls";
 import type { Recovery } from "../bus/contract";
 import type { OnStep } from "../bus/socket";
 import { useQuery } from "../bus/useQuery";
-import { Button, Empty, Facts, Search, When } from "../parts/basics";
+import { Button, Empty, Facts, Search } from "../parts/basics";
 import { FormDialog, openDialog } from "../parts/dialogs";
 import { HostField, Page } from "../parts/Page";
 import { Loaded } from "../parts/Problem";
 import { Tabs } from "../parts/Tabs";
 import { harmless } from "../parts/text";
 import { toast } from "../parts/toasts";
+import { When } from "../parts/When";
 import { EventList } from "./EventList";
 
 function Restore({ host, recovery }: { host: string; recovery: Recovery }) {

@@ -4,7 +4,7 @@ import { readReceipts, replay } from "../bus/calls";
 import type { Receipt } from "../bus/contract";
 import type { News, OnStep } from "../bus/socket";
 import { useQuery } from "../bus/useQuery";
-import { Badge, Button, Empty, Facts, Plain, When } from "../parts/basics";
+import { Badge, Button, Empty, Facts, Plain } from "../parts/basics";
 import { FormDialog, openDialog } from "../parts/dialogs";
 import { Check as Checkbox } from "../parts/fields";
 import { HostField, Page } from "../parts/Page";
@@ -12,6 +12,7 @@ import { Loaded, Note, Words } from "../parts/Problem";
 import { Tabs } from "../parts/Tabs";
 import { harmless, joined, sentence } from "../parts/text";
 import { toast } from "../parts/toasts";
+import { When } from "../parts/When";
 
 const tones = { succeeded: "good", failed: "bad", unconfirmed: "warn" } as const;
 

@@ -63,7 +63,7 @@ function Prompt({ text }: { text: string }) {
   return (
     <details class="prompt">
       <summary>
-        {first} <span class="muted">and {count(rest.length, "more line")}</span>
+        {first.replace(/^<file name=".*\/(.*)">$/, "$1")} <span class="muted">and {count(rest.length, "more line")}</span>
       </summary>
       {rest.join("\n")}
     </details>

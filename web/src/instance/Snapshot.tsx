@@ -1,10 +1,11 @@
 import { ask, queries } from "../bus/calls";
 import type { Snapshot as Given } from "../bus/contract";
 import { configEdited, useQuery } from "../bus/useQuery";
-import { Badge, Card, Facts, Plain, When } from "../parts/basics";
+import { Badge, Card, Facts, Plain } from "../parts/basics";
 import { Markdown } from "../parts/Markdown";
 import { Loaded, Note } from "../parts/Problem";
 import { count, joined, typed } from "../parts/text";
+import { When } from "../parts/When";
 import type { Instance } from "../state/roster";
 
 export function Task({ instance: { host, home } }: { instance: Instance }) {

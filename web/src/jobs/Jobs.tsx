@@ -1,17 +1,19 @@
 import { useSignal } from "@preact/signals";
-import { History, Pause, Pencil, Play, Plus, Power, Trash2 } from "lucide-preact";
+import { CalendarClock, History, Pause, Pencil, Play, Plus, Power, Trash2 } from "lucide-preact";
 import { ask, commands, give, queries } from "../bus/calls";
-import type { JobRef, JobStatus, Outcome, Run } from "../bus/contract";
+import { CodeNoDeployment, type JobRef, type JobStatus, type Outcome, type Run } from "../bus/contract";
 import type { News } from "../bus/socket";
 import { configEdited, useQuery } from "../bus/useQuery";
-import { Badge, Button, Card, type Tone, When } from "../parts/basics";
+import { Badge, Button, Card, Empty, type Tone } from "../parts/basics";
 import { Dialog, FormDialog, openDialog } from "../parts/dialogs";
 import { Check } from "../parts/fields";
 import { WorkspacePage } from "../parts/Page";
 import { Loaded, Note, Words } from "../parts/Problem";
 import { basename, harmless, joined } from "../parts/text";
 import { attempt, toast } from "../parts/toasts";
+import { When } from "../parts/When";
 import { Approvals } from "../souls/Trust";
+import { go } from "../state/route";
 import type { Workspace } from "../state/workspaces";
 import { JobForm } from "./JobForm";
 
@@ -174,6 +176,12 @@ function Row({ at, trigger, status }: { at: Workspace; trigger: boolean; status:
   );
 }
 
+const noSouls = (
+  <Empty icon={CalendarClock} title="Nothing to schedule yet" actions={<Button onClick={() => go("souls")}>Go to souls</Button>}>
+    This workspace first needs a soul or an agent.
+  </Empty>
+);
+
 function List({ at, trigger }: { at: Workspace; trigger: boolean }) {
   const list = useQuery({
     host: at.host,
@@ -189,6 +197,7 @@ function List({ at, trigger }: { at: Workspace; trigger: boolean }) {
   const hint = trigger
     ? "None yet. A trigger acts on an event, as by launching a reviewer for each commit."
     : "None yet. A schedule acts by the clock, as by launching an agent to triage each morning.";
+  if (list.failure?.code === CodeNoDeployment) return trigger ? null : noSouls;
   return (
     <>
       <Card title={trigger ? "Triggers" : "Schedules"} actions={add} flush>

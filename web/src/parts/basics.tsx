@@ -1,4 +1,4 @@
-import { type Signal, signal } from "@preact/signals";
+import type { Signal } from "@preact/signals";
 import { type LucideIcon, Search as SearchIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { classes, harmless } from "./text";
@@ -113,33 +113,5 @@ export function Search({ label, value }: { label: string; value: Signal<string> 
         onInput={(event) => (value.value = event.currentTarget.value)}
       />
     </label>
-  );
-}
-
-const now = signal(Date.now());
-setInterval(() => (now.value = Date.now()), 30_000);
-
-const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
-const absolute = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
-
-function distance(minutes: number): string {
-  if (Math.abs(minutes) < 1) return minutes > 0 ? "in under a minute" : "just now";
-  if (Math.abs(minutes) < 60) return relative.format(Math.trunc(minutes), "minute");
-  return Math.abs(minutes) < 48 * 60
-    ? relative.format(Math.trunc(minutes / 60), "hour")
-    : relative.format(Math.trunc(minutes / 1440), "day");
-}
-
-const timeOfDay = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
-
-/** How long ago, or how soon. With `clock`, a time of the last twelve hours is given exactly. */
-export function When({ at, clock }: { at: string; clock?: boolean }) {
-  const time = Date.parse(at);
-  if (!(time > 0)) return null;
-  const minutes = (time - Math.max(now.value, Date.now())) / 60_000;
-  return (
-    <time dateTime={at} title={absolute.format(time)}>
-      {clock && minutes > -720 ? timeOfDay.format(time) : distance(minutes)}
-    </time>
   );
 }

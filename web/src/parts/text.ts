@@ -1,7 +1,7 @@
 export const basename = (path: string) => path.slice(path.lastIndexOf("/") + 1) || path;
 export const dirname = (path: string) => path.slice(0, path.lastIndexOf("/")) || "/";
 export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
-export const count = (n: number, noun: string) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? "" : "s"}`;
 export const joined = (...parts: Array<string | false | null | undefined>) => parts.filter(Boolean).join(" · ");
 export const classes = (...names: Array<string | false | undefined>) => names.filter(Boolean).join(" ");
 

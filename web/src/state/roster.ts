@@ -5,7 +5,7 @@ import { coalesce } from "../bus/coalesce";
 import { type CloudEvent, type InstanceStatus, type SessionChanged, type SessionState, type Spawned } from "../bus/contract";
 import { TypeRetired, TypeSessionState, TypeSpawned } from "../bus/contract";
 import { type Failure, toFailure } from "../bus/failure";
-import { listen } from "../bus/socket";
+import { links, listen } from "../bus/socket";
 import { dirname } from "../parts/text";
 
 export interface Instance {
@@ -92,6 +92,7 @@ function apply(all: Instances, host: string, event: CloudEvent) {
 const meanwhile = new Map<string, CloudEvent[]>();
 
 async function survey(host: string) {
+  if (!links.peek().get(host)?.online) return;
   const missed: CloudEvent[] = [];
   let failure: Failure | undefined;
   meanwhile.set(host, missed);

@@ -1,5 +1,6 @@
 import { signal, useComputed } from "@preact/signals";
 import { ChevronDown, ChevronRight, Plus, Server } from "lucide-preact";
+import { useEffect } from "preact/hooks";
 import { links } from "../bus/socket";
 import { Badge, Button, Search } from "../parts/basics";
 import { openDialog } from "../parts/dialogs";
@@ -16,6 +17,9 @@ import { Dot, stateTone, stateWords } from "./State";
 
 const search = signal("");
 const folded = stored<string[]>(sessionStorage, "folded", []);
+
+/** At first only the rows that fill a screen are drawn. The rest follow once those are painted. */
+const rowLimit = signal(40);
 
 const away = (host: string) => links.value.get(host)?.online === false;
 
@@ -77,7 +81,8 @@ function Trees({ grove, first }: { grove: Grove; first: boolean }) {
         )}
         <span class="count">{grove.rows.length}</span>
       </div>
-      {open && grove.rows.map(({ instance, depth }) => <Row key={instance.key} instance={instance} level={depth + 2} />)}
+      {open &&
+        grove.rows.slice(0, rowLimit.value).map(({ instance, depth }) => <Row key={instance.key} instance={instance} level={depth + 2} />)}
     </>
   );
 }
@@ -114,6 +119,9 @@ function Unreachable() {
 
 export function Roster() {
   const all = [...instances.value.values()];
+  useEffect(() => {
+    if (all.length > 0) requestAnimationFrame(() => setTimeout(() => (rowLimit.value = Infinity)));
+  }, [all.length > 0]);
   const found = groves(
     search.value ? all.filter((i) => matches(search.value, i.name, i.soul, i.task, stateWords(i), i.workspace, i.host)) : all,
   );

@@ -13,13 +13,16 @@ export const states: Record<SessionState, [words: string, tone: Tone]> = {
   "not-launched": ["Not launched", "neutral"],
 };
 
+/** The exit code of a harness that SIGTERM has ended, as a stop does. */
+const terminated = 143;
+
 type Standing = Pick<Instance, "state" | "running" | "exitCode" | "problem">;
 
 export function stateWords({ state, running, exitCode, problem }: Standing): string {
   if (problem) return "Damaged";
   // A harness that lives, and has not said what it is doing.
   if (state === "unknown" && running) return "Running";
-  return state === "stopped" && exitCode ? `Exited ${exitCode}` : (states[state]?.[0] ?? state);
+  return state === "stopped" && exitCode && exitCode !== terminated ? `Exited ${exitCode}` : (states[state]?.[0] ?? state);
 }
 
 export const stateTone = (s: Standing): Tone => (s.problem ? "bad" : (states[s.state]?.[1] ?? "neutral"));

@@ -37,6 +37,7 @@ export class Screen {
     this.#element.className = "screen";
     this.#term.onData((text) => this.#type(new TextEncoder().encode(text)));
     this.#term.onBinary((text) => this.#type(Uint8Array.from(text, (letter) => letter.charCodeAt(0))));
+    this.#term.onCursorMove(() => this.#keepCursorInView());
     this.#resized.observe(this.#element);
   }
 
@@ -44,7 +45,6 @@ export class Screen {
     parent.replaceChildren(this.#element);
     if (!this.#term.element) this.#term.open(this.#element);
     this.#fit();
-    // A scroll position does not survive the move.
     this.#term.refresh(0, this.#term.rows - 1);
   }
 
@@ -122,6 +122,13 @@ export class Screen {
     if (size.columns === this.#term.cols && size.rows === this.#term.rows) return;
     this.#term.resize(size.columns, size.rows);
     this.#say({ repaint: true });
+  }
+
+  #keepCursorInView() {
+    if (this.status.peek()?.inControl !== false) return;
+    const { scrollHeight, clientHeight } = this.#element;
+    // Harnesses draw a few lines of status below their input.
+    this.#element.scrollTop = ((this.#term.buffer.active.cursorY + 4) / this.#term.rows) * scrollHeight - clientHeight;
   }
 
   #size(): Size {
