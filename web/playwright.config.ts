@@ -12,7 +12,7 @@ export default defineConfig({
   reporter: "list",
   projects: [
     { name: "journeys", testMatch: "*.spec.ts" },
-    { name: "bench", testMatch: "*.bench.ts", timeout: 900_000 },
+    { name: "bench", testMatch: "*.bench.ts", timeout: 900_000, use: { screenshot: "off" } },
   ],
   use: {
     viewport: { width: 1360, height: 820 },
