@@ -186,6 +186,22 @@ func TestMailCrossesHostsAndComesBackIfItCannotBeDelivered(t *testing.T) {
 		})
 	})
 	b.untilSays("mail from dev-w@a to dev-r@b", "events", "--type", events.TypeUndelivered)
+
+	// A letter that has not left yet comes back too, if its host is revoked meanwhile.
+	a.line.Cut(true)
+	a.linked(false)
+	a.oats("mail", "send", "operator@b", "Never left")
+	f.oats("hub", "revoke", "b")
+	a.line.Cut(false)
+	a.untilSays("Not delivered: Never left", "mail", "inbox")
+}
+
+func TestTheStatusOfAllShowsTheServersToo(t *testing.T) {
+	p := newPair(t)
+	p.spawnThere()
+	p.contains(p.oats("status", "--all"), "this machine  no instances", "box (ssh)  "+p.server.repo, "dev-1")
+	p.sshd.Cut(true)
+	p.untilSays("box (ssh)  unreachable", "status", "--all")
 }
 
 func TestACommandForAnOfflineHostFailsOrWaitsUntilItExpires(t *testing.T) {

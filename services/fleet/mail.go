@@ -173,10 +173,12 @@ func (m *member) sendBack(ctx context.Context, from string, mail events.Mail, wh
 	}
 	back := mail
 	back.ID, back.SentAt = mail.ID+"-returned", time.Now().UTC()
-	switch {
+	switch _, member, _ := m.known(from); {
+	case !member && from != m.Name:
+		return file, nil
 	case mail.Returned == "":
 		back.From, back.To, back.Returned = mail.To, mail.From, why.Message
-	case mail.To.Name == operator || !m.Mail:
+	case mail.To.Name == operator || !m.Mail || from == m.Name:
 		return file, nil
 	default:
 		back.To = events.MailAddress{Name: operator, Dir: mail.To.Dir}

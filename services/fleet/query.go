@@ -69,7 +69,7 @@ func (m *member) answer(ctx context.Context, from string, route events.Route, ra
 	if err != nil {
 		return nil, err
 	} else if admitted, err := m.admits(ctx, from); !admitted {
-		return nil, cmp.Or(hubError(err), error(events.Errorf(events.CodeCredential, "%s is no longer in the fleet", from).WithRemedy("join with a new invitation")))
+		return nil, cmp.Or(hubError(err), error(formerMember(from)))
 	}
 	local := m.local.Client
 	switch {

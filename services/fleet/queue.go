@@ -51,6 +51,10 @@ func (m *member) queueCommand(ctx context.Context, req events.QueueRequest) (eve
 	return queued, err
 }
 
+func formerMember(name string) *events.Error {
+	return events.Errorf(events.CodeUnknownHost, "%s is no longer in the fleet", name).WithRemedy("it can join again with a new invitation")
+}
+
 func absentMember(host events.FleetHost) error {
 	return events.Errorf(events.CodeUnknownHost, "%s has not joined the hub, or has left it; nothing was sent", host.Name).WithRemedy("`oats host list` shows the hosts")
 }
@@ -101,7 +105,7 @@ func (m *member) send(ctx context.Context, l *leaf) (failures error) {
 		}
 		if err = l.put(ctx, p.To, hub.TopicQueue, p); err != nil && m.refresh(ctx, l) == nil {
 			if _, known, _ := m.known(p.To); !known {
-				err = m.giveUp(ctx, m.Name, p, events.Errorf(events.CodeUnknownHost, "%s is no longer in the fleet", p.To))
+				err = m.giveUp(ctx, m.Name, p, formerMember(p.To))
 			}
 		}
 		if err == nil {
@@ -123,8 +127,12 @@ func (m *member) takeQueue(ctx context.Context) {
 			var p parcel
 			admitted, err := m.admits(attempt, k.from)
 			// Losing the link does not call off what has been taken in hand.
-			if admitted && json.Unmarshal(k.data, &p) == nil {
+			switch {
+			case err != nil, json.Unmarshal(k.data, &p) != nil:
+			case admitted:
 				err = m.open(ctx, k.from, p)
+			default:
+				err = m.giveUp(ctx, k.from, p, formerMember(k.from))
 			}
 			if err == nil {
 				err = l.delete(attempt, queue, k.sequence)

@@ -120,7 +120,7 @@ func (f *fleet) admit() {
 	if f.err = errors.Join(f.err, err, boxErr); f.err != nil {
 		return
 	}
-	h := &bench{Sandbox: box}
+	h := &bench{Sandbox: box, setup: f.setup}
 	f.hosts = append(f.hosts, h)
 	h.workspace(1)
 	invitation, err := f.Invite(name)
