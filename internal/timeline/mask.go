@@ -28,6 +28,12 @@ func NewMask(env []string, configured func(name string) bool) (m Mask) {
 			// A tool may print it as JSON, and an approval shows arguments so.
 			quoted := encode(value)
 			m = append(m, value, string(quoted[1:len(quoted)-1]))
+			// A tool that reads a key from a file numbers its lines, or shows only some.
+			for line := range strings.Lines(value) {
+				if line = strings.TrimSpace(line); len(line) >= 8 {
+					m = append(m, line)
+				}
+			}
 		}
 	}
 	slices.Sort(m)

@@ -70,3 +70,10 @@ func TestPagesHoldEachEntryOnceAndACutLeavesNoSecret(t *testing.T) {
 		t.Errorf("read %d entries on %d pages, and %d as the last", seen, pages, len(last.Entries))
 	}
 }
+
+func TestEachLineOfASecretIsMasked(t *testing.T) {
+	mask := NewMask([]string{"DEPLOY_KEY={\r\n  c2VjcmV0MQ\r\n  c2VjcmV0Mg\r\n}\r\n"}, func(string) bool { return false })
+	if got := mask.Text("1|{\n2|  c2VjcmV0MQ\n3|  c2VjcmV0Mg\n4|}"); got != "1|{\n2|  [masked]\n3|  [masked]\n4|}" {
+		t.Error(got)
+	}
+}
