@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,6 +94,10 @@ func ompSettings(o events.LaunchOptions) string {
 			denied[tool] = "deny"
 		}
 		set("tools", map[string]any{"approval": denied, "xdev": false})
+	}
+	if o.Permission == events.PermissionAsk || o.Permission == events.PermissionWrite {
+		// omp would give a subagent's guard 30 s to get an answer. This is the longest that its timers take.
+		set("extensionHandlers", map[string]int{"toolCallTimeoutMs": math.MaxInt32})
 	}
 	if slices.Contains(o.DisallowedTools, "write") {
 		set("astEdit", map[string]bool{"enabled": false}) // Its edits are applied by `write`, which omp would keep for them.
