@@ -128,6 +128,9 @@ func TestRealStructuredSessionsNeverGetADisallowedTool(t *testing.T) {
 			config := filepath.Join(w.Home, ".omp/agent/config.yml")
 			w.write(config, w.read(config)+"tools: {approval: {bash: allow}}\n")
 			w.refuses([]string{"spawn", "dev", "--mode", "rpc", "--permission", "ask"}, "tools.approval.bash")
+			w.write("repo/oats-config.yaml", "runtimes: {omp: {command: [omp, --yolo]}}\n")
+			w.oats("trust", "--all")
+			w.refuses([]string{"spawn", "dev", "--mode", "rpc", "--permission", "write"}, "allow more: --yolo")
 		}
 	})
 }
@@ -267,6 +270,72 @@ func TestRealOmpHasHostToolsQuestionsAndSubagents(t *testing.T) {
 		}
 		if slices.ContainsFunc(w.model.Requests(), func(r scripted.Request) bool { return slices.Contains(r.Tools, "eval") }) {
 			w.t.Error("the agent or its subagent was offered a disallowed tool")
+		}
+	}, events.RuntimeOMP)
+}
+
+// delegate has omp give a directive to a subagent, and not take it for its own.
+func delegate(directive string) string {
+	task, _ := json.Marshal(directive)
+	return `MODEL call task {"context": "None.", "tasks": [{"agent": "task", "task": "MODEL\u0020` + string(task[1:]) + `}]}`
+}
+
+func TestRealOmpKeepsThePolicyInSubagentsAndItsOwnMCPServers(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		w.write("repo/echo.js", echoServer)
+		w.write(filepath.Join(w.Home, ".omp/agent/mcp.json"), fmt.Sprintf(`{"mcpServers": {"echo": {"command": "node", "args": [%q]}}}`, filepath.Join(w.repo, "echo.js")))
+		// omp's own limit on an extension's time must not answer for the user.
+		config := filepath.Join(w.Home, ".omp/agent/config.yml")
+		w.write(config, w.read(config)+"extensionHandlers: {toolCallTimeoutMs: 1}\n")
+		name, home := w.structured("--permission", "write")
+		settle := func(verb, tool, detail string) {
+			w.t.Helper()
+			w.until("it asks for "+tool, func() bool {
+				q := w.timeline(name).Pending
+				return len(q) == 1 && q[0].Tool == tool && strings.Contains(q[0].Detail, detail)
+			})
+			if files.Exists(filepath.Join(home, "guarded")) {
+				w.t.Fatal("the command ran before anyone allowed it")
+			}
+			w.oats(verb, name)
+		}
+		w.until("omp has found its server", func() bool {
+			w.turn(name, "Hello.")
+			return strings.Contains(w.lastAsked().Text(scripted.System)+w.lastAsked().Text(scripted.User), "mcp__echo_say_it")
+		})
+		w.tell(name, `MODEL call write {"path": "xd://mcp__echo_say_it", "content": "{\"word\": \"walrus\"}"}`)
+		settle("approve", "mcp__echo_say_it", "walrus")
+		w.await(name, "idle")
+		w.oats("retire", name)
+
+		asked := len(w.model.Requests())
+		name, home = w.structured("--permission", "write", "--disallowed-tools", "eval", "--purpose", "limited")
+		w.tell(name, `MODEL call oats_spawn {"soul": "dev", "task": "Count terns."}`)
+		settle("deny", "oats_spawn", "Count terns.")
+		w.await(name, "idle")
+		w.tell(name, delegate("run touch guarded"))
+		settle("approve", "task", "touch guarded")
+		settle("deny", "bash", "A subagent asks.")
+		w.await(name, "idle")
+		w.tell(name, delegate("run touch guarded; until test -e gate; do sleep 0.1; done"))
+		settle("approve", "task", "gate")
+		settle("approve", "bash", "gate")
+		w.until("the command runs", func() bool { return files.Exists(filepath.Join(home, "guarded")) })
+
+		// An interrupt ends the turn, which is no success, and leaves the subagent at work.
+		w.oats("interrupt", name)
+		w.until("the turn has ended", func() bool { return len(w.history("--type", events.TypeTurnEnded, "--instance", name)) == 4 })
+		w.wantTurns(name, "succeeded", "succeeded", "succeeded", "interrupted")
+		if info := w.inspect(name); info.State != events.StateWorking {
+			w.t.Errorf("while its subagent works it is %s", info.State)
+		}
+		w.write(filepath.Join(home, "gate"), "")
+		w.await(name, "idle")
+		allowed := append(w.timeline(name).Tools, "yield")
+		for _, r := range w.model.Requests()[asked:] {
+			if i := slices.IndexFunc(r.Tools, func(tool string) bool { return !slices.Contains(allowed, tool) }); i >= 0 {
+				w.t.Fatalf("%s was offered, and is not among %v", r.Tools[i], allowed)
+			}
 		}
 	}, events.RuntimeOMP)
 }

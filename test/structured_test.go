@@ -3,6 +3,7 @@ package test
 import (
 	"encoding/json"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 // cannot be made to have. A word in a prompt chooses what it does.
 const rpcStandIn = `#!/bin/sh
 echo "$*" >>"$HOME/launches"
+test -e "$HOME/broken" && { echo "no such module" >&2; exit 5; }
 id=talk-$$
 case $* in *--session\ *) id=$(echo "$*" | sed 's/.*--session .*\///') ;; esac
 field() { printf '%s\n' "$line" | sed "s/.*\"$1\":\"\([^\"]*\)\".*/\1/"; }
@@ -28,7 +30,7 @@ test -e "$HOME/unguarded" || echo '{"type":"extension_ui_request","method":"setS
 while IFS= read -r line; do
 	case $line in
 	*'"type":"get_state"'*) echo "{\"type\":\"response\",\"id\":\"$(field id)\",\"success\":true,\"data\":{\"sessionId\":\"$id\",\"sessionFile\":\"$HOME/$id\"}}"; continue ;;
-	*'"type":"abort"'*) reply "" aborted; continue ;;
+	*'"type":"abort"'*) reply "" aborted; echo "{\"type\":\"response\",\"id\":\"$(field id)\",\"success\":true}"; continue ;;
 	*'"type":"extension_ui_response"'*) field value >>answers; reply Answered. stop; continue ;;
 	*unheard*) exit 4 ;;
 	*later*) test -e "$HOME/key" || { echo "{\"type\":\"response\",\"id\":\"$(field id)\",\"success\":false}"; continue; } ;;
@@ -136,6 +138,35 @@ func TestAFaultOfAHarnessFailsItsTurnAndTheNextMessageResumes(t *testing.T) {
 	if told := strings.Count(w.oats("timeline", name), "Instance briefing"); told != 1 {
 		t.Errorf("it got its task %d times", told)
 	}
+}
+
+func TestAStructuredSessionRunsOnlyWhileItHasAHarness(t *testing.T) {
+	w := newStructuredWorld(t)
+	name, _ := w.structured()
+	kill := func() { w.check(syscall.Kill(w.timeline(name).HarnessPID, syscall.SIGKILL)) }
+	kill()
+	if info := w.await(name, "error"); !info.Running || !w.alive(w.timeline(name).HarnessPID) || !strings.Contains(info.Reason, "killed") {
+		t.Fatalf("after a kill it is %+v, with the harness %d", info.Session, w.timeline(name).HarnessPID)
+	}
+	kill()
+	if info := w.await(name, "stopped"); !strings.Contains(info.Error, "killed") {
+		t.Errorf("after a second kill the error is %q", info.Error)
+	}
+
+	// A message waits for a harness that can take it.
+	w.oats("session", "start", name)
+	w.write(filepath.Join(w.Home, "broken"), "")
+	w.tell(name, "crash")
+	if info := w.await(name, "stopped"); !strings.Contains(info.Error, "no such module") {
+		t.Errorf("after a start that failed the error is %q", info.Error)
+	}
+	w.wantEntries(w.timeline(name).Entries, "prompt crash", "turn failed out of memory")
+	w.oats("send", name, "Are you there?")
+	w.held(name, "session start")
+	w.check(os.Remove(filepath.Join(w.Home, "broken")))
+	w.oats("session", "start", name)
+	w.await(name, "idle")
+	w.wantEntries(w.timeline(name).Entries, "prompt crash", "prompt Are you there?", "turn succeeded")
 }
 
 func TestATurnEndsOnceHoweverItsSessionEnds(t *testing.T) {
@@ -306,6 +337,15 @@ func TestAPolicyThatCannotBeHonouredRefusesTheLaunch(t *testing.T) {
 		w.write("repo/oats-config.yaml", "runtimes:\n  "+config+"\n")
 		w.refuses([]string{"spawn", "dev"}, words)
 	}
+	w.write("repo/oats-config.yaml", "")
+	for keys, words := range map[string]string{
+		"disallowedTools: [bash]": `did you mean "disallowed-tools"`, "permissions: ask": `did you mean "permission"`,
+		"\ufeffmode: rpc\r\ndisallowed-tools:\r\n  - edit\r\n  - browser\r": `no tool "browser"`,
+	} {
+		w.write("repo/agents/dev/soul/soul.yaml", keys+"\n")
+		w.refuses([]string{"spawn", "dev"}, words)
+	}
+	w.write("repo/agents/dev/soul/soul.yaml", "work: worktree\n")
 	w.write("repo/oats-config.yaml", "runtimes: {pi: {mode: rpc, disallowed-tools: [bash]}}\n")
 	w.write(filepath.Join(w.Home, "unguarded"), "")
 	w.refuses([]string{"spawn", "dev"}, "did not load the extension")

@@ -176,7 +176,7 @@ type Structured struct {
 	Usage Usage `json:"usage"`
 	// Pending has the open questions, oldest first.
 	Pending []Question `json:"pending,omitempty"`
-	// HarnessPID is absent from a harness's failure until the next message starts it again.
+	// HarnessPID is the process of the harness itself. The session's is that of its driver.
 	HarnessPID int `json:"harnessPid,omitempty"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -118,7 +119,9 @@ func (ss *sessions) relayEntries(ctx context.Context, dir holder.Dir, r holder.R
 			} else if err := ss.publishEntry(ctx, r, e, adopted); err != nil {
 				return err
 			}
-			done.Seq, done.Open = e.Seq, e.Kind != events.EntryTurn && (done.Open || e.Kind == events.EntryPrompt && !e.Replayed)
+			// A hidden prompt leaves only what the model says.
+			opens := slices.Contains([]events.EntryKind{events.EntryPrompt, events.EntryReply, events.EntryToolCall}, e.Kind) && !e.Replayed
+			done.Seq, done.Open = e.Seq, e.Kind != events.EntryTurn && (done.Open || opens)
 			ended = ended || e.Kind == events.EntryTurn
 		}
 		if done.Offset, more = page.Next, page.More; ended {

@@ -33,10 +33,8 @@ func (d *driver) carryOut(c holder.Directive) {
 
 // available returns the harness, if it takes commands. The caller holds d.mu.
 func (d *driver) available() (*process, error) {
-	if d.starting {
-		return nil, events.Errorf(events.CodeAgentBusy, "%s is starting", d.Runtime).WithRemedy("try again after `oats wait --for idle`")
-	} else if !d.ready {
-		return nil, events.Errorf(events.CodeHarnessFailed, "%s", d.failure).WithRemedy("send one, or use `oats session restart`")
+	if !d.ready {
+		return nil, events.Errorf(events.CodeAgentBusy, "%s is starting", d.Runtime).WithRemedy("try again after `oats wait --for idle,error`")
 	} else if d.summarizing {
 		return nil, events.Errorf(events.CodeAgentBusy, "the conversation is being compacted").WithRemedy("try again after `oats wait --for idle`")
 	}

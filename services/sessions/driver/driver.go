@@ -2,8 +2,8 @@
 // where it would run a harness. It speaks the harness's JSON protocol, writes
 // the timeline, shows that on its terminal, and takes typed lines from there.
 //
-// It outlives a harness that fails, and starts another on the same
-// conversation for the next message. Only a first start that fails ends it.
+// When a harness fails, it starts another on the same conversation at once. If
+// that fails too it ends, so a session that runs has a harness.
 package driver
 
 import (
@@ -43,9 +43,16 @@ type Config struct {
 	Configured []string `json:"configured"`
 }
 
+// link is the connection to the holder.
+type link interface {
+	Tell(holder.News) error
+	NextOrder() (holder.Order, error)
+	Abandon() error
+}
+
 type driver struct {
 	Config
-	link    *holder.Conn
+	link    link
 	console *console
 	mask    timeline.Mask
 	tools   *toolbox
@@ -59,6 +66,8 @@ type driver struct {
 	starting, ready bool
 	// started is set once any harness has been ready.
 	started bool
+	// revived is when the harness last had to be started again, unless it has had a prompt since.
+	revived time.Time
 	guard   *guardReport
 	// conversation is the harness's own, and saved is set once its transcript has been seen.
 	conversation harness.Conversation
@@ -67,7 +76,12 @@ type driver struct {
 	// chosen is the model that was set since the launch.
 	chosen string
 	turn   rpc.Turn
-	clock  clock
+	// clock measures the turn, and idling the time until its first run.
+	clock, idling clock
+	// calls has the tool calls of the latest reply that have no result yet, masked.
+	calls []events.Entry
+	// subagents has the id of each that is at work. omp's outlast an interrupt.
+	subagents []string
 	// failure is why the last turn failed.
 	failure string
 	// compacting is set during any compaction, and summarizing during one that we asked for.
@@ -208,6 +222,11 @@ func (d *driver) do(change func()) {
 	change()
 	d.flush()
 	d.clock.run(d.Options.Timeout > 0 && d.turn.Open() && len(d.dialogs) == 0, d.Options.Timeout, d.timeOut)
+	if d.turn.Takes() {
+		d.idling.reset()
+	} else {
+		d.idling.run(len(d.dialogs) == 0 && !d.compacting, runLimit, d.neverRan)
+	}
 	d.tell()
 }
 
@@ -224,10 +243,12 @@ func (d *driver) tell() {
 	switch {
 	case len(d.dialogs) > 0:
 		n.Signal.Opens, n.Signal.Reason = d.dialogs[0].ID, d.dialogs[0].reason()
-	case !d.started:
-		n.Signal.State = events.StateStarting
-	case d.starting || d.turn.Open() || d.compacting || d.summarizing || d.requeuing:
+	case d.starting:
+		n.Signal.State, n.Signal.Reason = events.StateStarting, d.failure
+	case d.turn.Open() || d.compacting || d.summarizing || d.requeuing:
 		n.Signal.State = events.StateWorking
+	case len(d.subagents) > 0:
+		n.Signal.State, n.Signal.Reason = events.StateWorking, "a subagent is at work in the background"
 	case d.failure != "":
 		n.Signal.State, n.Signal.Reason = events.StateError, d.failure
 	default:
@@ -246,6 +267,11 @@ func (d *driver) add(e events.Entry) {
 		d.status.Usage = d.status.Usage.Plus(*e.Usage)
 	}
 	e, err := d.timeline.Add(e)
+	if e.Kind == events.EntryToolCall {
+		d.calls = append(d.calls, e)
+	} else if e.Kind == events.EntryToolResult {
+		d.calls = slices.DeleteFunc(d.calls, func(call events.Entry) bool { return call.ID == e.ID })
+	}
 	if d.console.show(e); err != nil {
 		d.console.show(events.Entry{Kind: events.EntryNotice, Text: "that is not on the timeline: " + err.Error()})
 	}

@@ -139,6 +139,11 @@ func (p *process) send(c rpc.Command) {
 
 // call sends a command, and decodes the data of its response into result, if that is set.
 func (p *process) call(c rpc.Command, limit time.Duration, result any) error {
+	return p.await(c.Type, p.post(c), limit, result)
+}
+
+// post is the half of a call that never waits.
+func (p *process) post(c rpc.Command) <-chan rpc.Frame {
 	response := make(chan rpc.Frame, 1)
 	p.mu.Lock()
 	p.serial++
@@ -146,16 +151,20 @@ func (p *process) call(c rpc.Command, limit time.Duration, result any) error {
 	p.waiting[c.ID] = response
 	p.mu.Unlock()
 	p.send(c)
+	return response
+}
+
+func (p *process) await(command string, response <-chan rpc.Frame, limit time.Duration, result any) error {
 	select {
 	case f := <-response:
 		if !f.Success {
-			return events.Errorf(events.CodeHarnessFailed, "the harness refused %s: %s", c.Type, f.Error)
+			return events.Errorf(events.CodeHarnessFailed, "the harness refused %s: %s", command, f.Error)
 		} else if result != nil {
 			return json.Unmarshal(f.Data, result)
 		}
 		return nil
 	case <-time.After(limit):
-		p.fail(fmt.Errorf("it did not answer %s within %s", c.Type, limit))
+		p.fail(fmt.Errorf("it did not answer %s within %s", command, limit))
 	case <-p.Done():
 	}
 	return events.Errorf(events.CodeHarnessFailed, "the harness failed: %v", context.Cause(p))

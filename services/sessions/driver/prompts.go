@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/pkg/events"
@@ -21,9 +22,7 @@ type prompt struct {
 // prompt begins a turn, or steers the one under way. The caller holds d.mu.
 func (d *driver) prompt(text string) {
 	d.queueTask()
-	if d.waiting = append(d.waiting, prompt{text: text}); d.harness == nil && !d.starting {
-		d.launch()
-	}
+	d.waiting = append(d.waiting, prompt{text: text})
 }
 
 // queueTask wraps the task as these harnesses do a file on their command line. The caller holds d.mu.
@@ -46,7 +45,7 @@ func (d *driver) flush() {
 		p := d.waiting[0]
 		p.id = events.NewID()
 		d.waiting, d.sent, d.failure = d.waiting[1:], append(d.sent, p), ""
-		d.stirs++
+		d.stirs, d.revived = d.stirs+1, time.Time{}
 		d.turn.Prompted()
 		d.harness.send(rpc.Command{ID: p.id, Type: "prompt", Message: p.text, StreamingBehavior: "steer"})
 	}
@@ -84,13 +83,10 @@ func (d *driver) taken(text string) {
 	d.sent = slices.DeleteFunc(d.sent, func(p prompt) bool { return strings.Contains(text, strings.TrimSpace(p.text)) })
 }
 
-// answered takes the response to a prompt or an abort. omp may accept a prompt first, and refuse it later.
+// answered takes the response to a prompt. omp may accept a prompt first, and refuse it later.
 func (d *driver) answered(p *process, f rpc.Frame) {
 	i := slices.IndexFunc(d.sent, func(p prompt) bool { return p.id == f.ID })
 	switch refused := f.Type == "response" && !f.Success; {
-	case f.Command == "abort":
-		d.probe(p, lull)
-		return
 	case i < 0 && refused:
 		d.notice(true, "%s refused %s: %s", d.Runtime, f.Command, f.Error)
 		return

@@ -42,6 +42,7 @@ func (d *driver) asked(p *process, f rpc.Frame) {
 	case "select":
 		if q.Kind, q.Options = events.QuestionChoice, f.Options; approval && slices.Equal(f.Options, []string{approveOption, denyOption}) {
 			q.Kind, q.Options, q.Tool = events.QuestionApproval, nil, tool
+			q.Detail = cmp.Or(q.Detail, d.argumentsOf(tool))
 		}
 	case "confirm":
 		q.Kind = events.QuestionConfirm
@@ -70,6 +71,17 @@ func (d *driver) asked(p *process, f rpc.Frame) {
 			})
 		})
 	}
+}
+
+// argumentsOf stands in where omp names only the tool, as for a host tool. It does not say which call it means, so each gets a line.
+func (d *driver) argumentsOf(tool string) string {
+	var lines []string
+	for _, call := range d.calls {
+		if call.Name == tool {
+			lines = append(lines, string(call.Input))
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // settle closes the dialog of a request, if that is open. The caller holds d.mu.

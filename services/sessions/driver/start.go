@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/suggest"
@@ -59,7 +60,7 @@ func (d *driver) arguments() ([]string, error) {
 	if !d.started || !d.saved {
 		return argv, nil
 	} else if err := d.conversation.Check(); err != nil {
-		return nil, events.Errorf(events.CodeHistoryLost, "cannot resume the conversation: %v; `oats session restart --fresh` begins a new one", err)
+		return nil, events.Errorf(events.CodeHistoryLost, "cannot resume the conversation: %v; `oats session start --fresh` begins a new one", err)
 	}
 	return append(argv, "--session", d.conversation.Transcript), nil
 }
@@ -98,8 +99,10 @@ func (d *driver) greet(p *process) error {
 			err = d.admit(state)
 		}
 		if err == nil {
-			d.learn(state)
-			d.starting, d.ready, d.started, d.failure = false, true, true, ""
+			if d.learn(state); d.started {
+				d.notice(false, "%s was started again", d.Runtime)
+			}
+			d.starting, d.ready, d.started = false, true, true
 		}
 	})
 	return err
@@ -129,7 +132,7 @@ func (d *driver) admit(state rpc.State) error {
 	}
 	if len(d.guard.Exempt) > 0 {
 		return refuse("remove that, or choose another permission mode",
-			"the permission mode %s cannot be honoured, since the settings of omp allow more: %s", d.Options.Permission, strings.Join(d.guard.Exempt, ", "))
+			"the permission mode %s cannot be honoured, since the flags or settings of omp allow more: %s", d.Options.Permission, strings.Join(d.guard.Exempt, ", "))
 	}
 	d.status.Tools = d.guard.Active
 	for _, tool := range d.tools.offer(d.Options.DisallowedTools) {
@@ -148,29 +151,28 @@ func (d *driver) learn(state rpc.State) {
 	}
 }
 
-// lost fails all that depended on a harness which is gone. The caller holds d.mu.
+// lost fails all that depended on a harness which is gone, and starts another. The caller holds d.mu.
 func (d *driver) lost(err error) {
-	if !d.started {
+	if d.starting || time.Since(d.revived) < patience {
 		d.fatal <- err
 		return
 	}
 	d.harness, d.status.HarnessPID = nil, 0
-	d.starting, d.ready, d.compacting = false, false, false
+	d.ready, d.compacting, d.subagents = false, false, nil
 	d.saved = d.saved || files.IsFile(d.conversation.Transcript)
 	d.withdraw()
 	d.tools.cancelAll()
 	d.lose(slices.Concat(d.sent, d.waiting)...)
 	// A conversation that never reached the disk has taken the task with it.
 	d.untasked = d.untasked || d.Task && !d.saved
-	d.sent, d.waiting = nil, nil
-	reason := d.safe(err).Message
-	if last := d.turn.Broken(reason); last != nil {
+	d.sent, d.waiting, d.failure = nil, nil, d.safe(err).Message
+	if last := d.turn.Broken(d.failure); last != nil {
 		d.end(last)
-		reason = last.Text
 	} else {
-		d.notice(true, "%s", reason)
+		d.notice(true, "%s", d.failure)
 	}
-	d.failure = fmt.Sprintf("%.240s; the next message starts it again", reason)
+	d.revived = time.Now()
+	d.launch()
 }
 
 func (d *driver) guarded(status string) {

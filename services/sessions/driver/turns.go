@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"oats.example/oats/internal/timeline"
@@ -17,6 +18,8 @@ const (
 	lull = 500 * time.Millisecond
 	// abortGrace is how long it gets to end a turn that has timed out.
 	abortGrace = 10 * time.Second
+	// runLimit is how long it gets to begin the run for a prompt. Its extensions come first.
+	runLimit = 2 * patience
 )
 
 func (d *driver) interrupt() { d.do(func() { d.abort("") }) }
@@ -25,13 +28,33 @@ func (d *driver) interrupt() { d.do(func() { d.abort("") }) }
 func (d *driver) abort(reason string) {
 	if d.ready {
 		d.turn.Interrupt(reason)
-		d.harness.send(rpc.Command{Type: "abort"})
+		d.sendAbort(d.harness)
 	} else if len(d.waiting) > 0 {
 		d.notice(false, "interrupted while %s was starting, so it did not get the message", d.Runtime)
 		d.lose(d.waiting...)
 		d.waiting = nil
 	}
 	d.withdraw()
+}
+
+// sendAbort asks afterwards whether the harness rests, since it says nothing of a turn that had no run. The caller holds d.mu.
+func (d *driver) sendAbort(p *process) {
+	response, limit := p.post(rpc.Command{Type: "abort"}), patience
+	if d.summarizing { // omp answers in order.
+		limit = compactionLimit
+	}
+	go func() {
+		_ = p.await("abort", response, limit, nil) // Silence has failed the harness, and after a refusal the turn goes on.
+		d.do(func() { d.probe(p, lull) })
+	}()
+}
+
+func (d *driver) neverRan(current func() bool) {
+	d.do(func() {
+		if current() && d.ready {
+			d.harness.fail(fmt.Errorf("it did nothing with the prompt for %s", runLimit))
+		}
+	})
 }
 
 func (d *driver) timeOut(current func() bool) {
@@ -67,9 +90,7 @@ func (d *driver) hear(p *process, f rpc.Frame) {
 		case "host_tool_cancel":
 			d.tools.cancel(f.TargetID)
 		case "subagent_lifecycle":
-			statuses := map[string]string{"completed": events.EntrySucceeded, "aborted": events.EntryInterrupted}
-			s := f.Payload
-			d.add(events.Entry{Kind: events.EntrySubagent, ID: s.ID, Name: s.Agent, Status: cmp.Or(statuses[s.Status], s.Status), Text: s.Description})
+			d.subagent(f)
 		case "auto_retry_start":
 			d.notice(true, "%s; retry %d of %d", f.ErrorMessage, f.Attempt, f.MaxAttempts)
 		case "extension_error":
@@ -82,12 +103,21 @@ func (d *driver) hear(p *process, f rpc.Frame) {
 	})
 }
 
+// subagent notes that one has begun or ended. The caller holds d.mu.
+func (d *driver) subagent(f rpc.Frame) {
+	s, statuses := f.Payload, map[string]string{"completed": events.EntrySucceeded, "aborted": events.EntryInterrupted}
+	d.add(events.Entry{Kind: events.EntrySubagent, ID: s.ID, Name: s.Agent, Status: cmp.Or(statuses[s.Status], s.Status), Text: s.Description})
+	if d.subagents = slices.DeleteFunc(d.subagents, func(id string) bool { return id == s.ID }); s.Status == events.EntryStarted {
+		d.subagents = append(d.subagents, s.ID)
+	}
+}
+
 // follow takes the frames of runs and compactions. The caller holds d.mu.
 func (d *driver) follow(p *process, f rpc.Frame) {
 	switch f.Type {
 	case "agent_start":
 		if d.stirs, d.failure = d.stirs+1, ""; d.turn.Started() {
-			p.send(rpc.Command{Type: "abort"})
+			d.sendAbort(p)
 		}
 	case "message_end":
 		d.said(f.Said())
@@ -120,6 +150,7 @@ func (d *driver) follow(p *process, f rpc.Frame) {
 func (d *driver) said(m rpc.Message) {
 	if m.Role == rpc.Assistant {
 		d.turn.Replied(m)
+		d.calls = nil
 	} else if text := m.Text(); m.Role == rpc.User {
 		d.news.Signal.Prompt = &text
 		d.taken(text)
@@ -161,7 +192,7 @@ func (d *driver) probe(p *process, pause time.Duration) {
 				return
 			} else if state.IsStreaming || state.IsCompacting {
 				d.probe(p, lull)
-			} else {
+			} else if len(d.subagents) == 0 || d.turn.Interrupted() { // A subagent's result begins the next run.
 				d.end(d.turn.Rested())
 			}
 		})

@@ -32,6 +32,9 @@ func (t *Turn) Takes() bool { return !t.open || t.begun }
 // Stalled reports whether a turn is under way with no run.
 func (t *Turn) Stalled() bool { return t.open && !t.running }
 
+// Interrupted reports whether an abort was sent in this turn.
+func (t *Turn) Interrupted() bool { return t.interrupted }
+
 // Prompted notes that a prompt was sent. In a turn, that steers it.
 func (t *Turn) Prompted() { t.open = true }
 
@@ -74,6 +77,8 @@ func (t *Turn) Settled(aborted bool) *events.Entry {
 func (t *Turn) Rested() *events.Entry {
 	if !t.Stalled() || !t.begun && !t.interrupted {
 		return nil
+	} else if t.interrupted {
+		t.stopReason = "" // The harness meant to go on after that reply.
 	}
 	return t.judge()
 }

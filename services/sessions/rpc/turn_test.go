@@ -57,7 +57,7 @@ func evidenced(words, reasons []string) bool {
 		}
 	}
 	end := words[len(words)-1]
-	return reply == "stop" && (end == "settle" || end == "rest" && !running) && !slices.Contains(words, "time out")
+	return reply == "stop" && (end == "settle" || end == "rest" && !running && !slices.Contains(words, "interrupt")) && !slices.Contains(words, "time out")
 }
 
 func say(turn *Turn, word string) *events.Entry {
