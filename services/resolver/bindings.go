@@ -14,8 +14,8 @@ import (
 	"oats.example/oats/services/resolver/config"
 )
 
-// kernelTopics begin the types that only OATS publishes.
-const kernelTopics = "instance session message soul operation schedule trigger harness host receipt command query answer error daemon"
+// kernelTopics begin types that only OATS publishes. Of its other topics, only its own types are reserved.
+const kernelTopics = "instance session soul operation schedule receipt command query answer error daemon"
 
 // boundTypes reads the approvals, which know every binding that may run without a look at any workspace.
 func (r *resolver) boundTypes(context.Context, *service.Call, events.None) (map[string]time.Time, error) {
@@ -79,7 +79,8 @@ func (r *resolver) emit(ctx context.Context, call *service.Call, req events.Emit
 	case speaker.ID == "":
 		return events.EmitResult{}, events.Errorf(events.CodeCapabilityInactive, "no capability that is on here can publish %q", req.Name).
 			WithRemedy("a type begins with the id of its capability, as in acme.notes.saved")
-	case !capability.ValidEventName(name) || strings.HasPrefix(name, "oats.") || slices.Contains(strings.Fields(kernelTopics), topic):
+	case !capability.ValidEventName(name) || strings.HasPrefix(name, "oats.") || slices.Contains(strings.Fields(kernelTopics), topic),
+		slices.Contains(events.KernelTypes(), "oats."+strings.TrimPrefix(fact.EventType, "oats.")):
 		return events.EmitResult{}, events.Errorf(events.CodeBadArgs, "%s cannot publish %q", speaker.ID, req.Name).WithRemedy("give words with dots between them, as in note.saved")
 	}
 	if _, err := t.runnable(speaker); err != nil {
