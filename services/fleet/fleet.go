@@ -105,6 +105,7 @@ func (f *fleet) joined() (*member, error) {
 	} else if m == nil {
 		return nil, events.Errorf(events.CodeNotJoined, "this machine has joined no hub").WithRemedy("get an invitation with `oats hub invite NAME`, and run `oats host join FILE`")
 	}
+	m.hurry()
 	<-m.tried.Done()
 	return m, nil
 }
@@ -159,7 +160,7 @@ func (f *fleet) join(ctx context.Context, call *service.Call, req events.JoinReq
 		before.end()
 	}
 	m := f.begin(terms)
-	if req.Invitation == "" {
+	if m.hurry(); req.Invitation == "" {
 		<-m.tried.Done()
 	} else {
 		m.awaitIntroduction(ctx)

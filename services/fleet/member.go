@@ -16,6 +16,8 @@ import (
 )
 
 const (
+	// headStart is how long the link waits, unless it is needed, so that it takes no time from the call that started the daemon.
+	headStart = 100 * time.Millisecond
 	// firstTry is how long a call waits for a link that has only just been started.
 	firstTry = 5 * time.Second
 	// rest is how long a refused credential is left alone.
@@ -35,6 +37,8 @@ type member struct {
 	// tried ends once the hub has answered, or has had its chance to.
 	tried context.Context
 	trial context.CancelFunc
+	// hurry ends the head start.
+	hurry context.CancelFunc
 
 	leaf atomic.Pointer[leaf]
 	// linked is rung by each new link to the hub, the others by the notices of that name.
@@ -53,9 +57,14 @@ func newMember(life context.Context, local *service.Service, f folder, terms mem
 	var cancel context.CancelFunc
 	m.life, cancel = context.WithCancel(life)
 	m.tried, m.trial = context.WithTimeout(m.life, firstTry)
+	var held context.Context
+	held, m.hurry = context.WithTimeout(m.life, headStart)
 	var work sync.WaitGroup
 	for _, loop := range []func(context.Context){m.stayLinked, m.keepRoster, m.relay, m.emptyOutbox, m.takeQueue} {
-		work.Go(func() { loop(m.life) })
+		work.Go(func() {
+			<-held.Done()
+			loop(m.life)
+		})
 	}
 	m.end = func() {
 		cancel()
