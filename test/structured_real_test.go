@@ -203,6 +203,9 @@ func TestRealConversationsAreImported(t *testing.T) {
 		w.oats("session", "stop", owner)
 		w.refuses(append([]string{"spawn", "dev"}, args...), owner, "retire it first")
 		w.oats("retire", owner, "--keep-dir") // A harness would go back to a directory that is still there.
+		if w.runtime != events.RuntimeCodex { // As an editor may save it.
+			w.write(past.Transcript, "\ufeff"+strings.ReplaceAll(w.read(past.Transcript), "\n", "\r\n"))
+		}
 		original := w.read(past.Transcript)
 
 		// The conversation decides the runtime.

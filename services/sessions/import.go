@@ -45,7 +45,11 @@ func (ss *sessions) findImport(ctx context.Context, _ *service.Call, req events.
 		return past, events.Errorf(events.CodeConversationOwned, "the conversation %s is that of %s, in %s", past.ID, owner.Instance, owner.Home).
 			WithRemedy("write to it with `%s`, or retire it first", shell.Join("oats", "send", owner.Instance))
 	}
-	if damage := (harness.Conversation{ID: past.ID, Transcript: past.Transcript}).Check(); damage != nil {
+	check := harness.Conversation.CheckCopy
+	if harness.For(past.Runtime).Adopt == nil {
+		check = harness.Conversation.Check
+	}
+	if damage := check(harness.Conversation{ID: past.ID, Transcript: past.Transcript}); damage != nil {
 		return past, events.Errorf(events.CodeHistoryLost, "cannot import the conversation %s: %v", past.ID, damage).WithRemedy("restore the file, or choose another")
 	}
 	return past, err

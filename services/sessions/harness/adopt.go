@@ -28,7 +28,7 @@ func piAdopt(transcript, home, sessionDir string) (string, error) {
 		return "", fmt.Errorf("%s has no header", transcript)
 	}
 	quoted, _ := json.Marshal(home) // A string always encodes.
-	text = slices.Concat(bytes.TrimPrefix(text[:cwd[0]], []byte("\ufeff")), []byte(`"cwd":`), quoted, text[cwd[1]:])
+	text = slices.Concat(text[:cwd[0]], []byte(`"cwd":`), quoted, text[cwd[1]:])
 	dir, own := filepath.Dir(transcript), "oats-"+events.Key(home)[:12]
 	name := own + "_" + regexp.MustCompile(`^oats-[0-9a-f]{12}_`).ReplaceAllString(filepath.Base(transcript), "")
 	if sessionDir != "" {
@@ -53,7 +53,7 @@ func claudeAdopt(transcript, home, _ string) (string, error) {
 func place(from, to string, text []byte) (string, error) {
 	if from == to {
 		return to, nil
-	} else if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), files.Write(to, text, 0o600)); err != nil {
+	} else if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), files.Write(to, bytes.TrimPrefix(text, []byte(byteOrderMark)), 0o600)); err != nil {
 		return "", err
 	}
 	if from, to := strings.TrimSuffix(from, ".jsonl"), strings.TrimSuffix(to, ".jsonl"); files.IsRealDir(from) && !files.Exists(to) {

@@ -20,7 +20,14 @@ type Conversation struct {
 }
 
 // Check returns why it cannot be resumed. A harness would pass over damage, or begin anew, without a word.
-func (c Conversation) Check() error {
+func (c Conversation) Check() error { return c.check("") }
+
+// CheckCopy is Check for an import that goes on in a copy, which leaves out a byte order mark.
+func (c Conversation) CheckCopy() error { return c.check(byteOrderMark) }
+
+const byteOrderMark = "\ufeff"
+
+func (c Conversation) check(ignored string) error {
 	if !files.IsFile(c.Transcript) {
 		return fmt.Errorf("its transcript %s is missing", c.Transcript)
 	}
@@ -35,6 +42,9 @@ func (c Conversation) Check() error {
 	seen, unreadable := map[string]bool{"": true}, 0
 	for n := 1; ; n++ {
 		line, err := reader.ReadBytes('\n')
+		if n == 1 {
+			line = bytes.TrimPrefix(line, []byte(ignored))
+		}
 		if line = bytes.TrimSpace(line); json.Valid(line) {
 			named, records = named || bytes.Contains(line, []byte(c.ID)), records+1
 			var record struct{ ID, ParentID, UUID, ParentUUID string }
