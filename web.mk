@@ -34,10 +34,10 @@ format-web: $(WEB_MODULES)
 	$(WEB_BIN)/prettier --log-level warn --write .
 
 test-web: web build
-	cd web && SEED=$(SEED) node_modules/.bin/playwright test --project journeys $(WEBFLAGS)
+	cd web && SEED=$(SEED) node_modules/.bin/playwright test --project=journeys $(WEBFLAGS)
 
 bench-web: web build
-	$(WEB_BIN)/playwright test --project bench $(WEBFLAGS)
+	$(WEB_BIN)/playwright test --project=bench $(WEBFLAGS)
 
 # Every view, in both themes and at a phone's width, in web/test-results/screenshots.
 screenshots: web build
