@@ -458,6 +458,20 @@ func TestRealSideConversationIsNotTheAgents(t *testing.T) {
 	}, events.RuntimeCodex)
 }
 
+func TestRealApprovalInASideConversationEndsWithItsRefusal(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		w.write(filepath.Join(w.Home, ".codex/config.toml"), "approval_policy = \"on-request\"\nsandbox_mode = \"workspace-write\"\n"+w.read(w.Home, ".codex/config.toml"))
+		name := w.spawn("--no-yolo").Instance
+		w.await(name, "idle")
+		w.oats("session", "input", name, "--text", "/side MODEL escalate touch guarded")
+		w.untilSays("Yes, proceed", "logs", name)
+		w.await(name, "needs-input")
+		w.answerDialog(name, w.keyboard(name), "\x1b")
+		w.oats("send", name, "For the agent.")
+		w.held(name, "draft")
+	}, events.RuntimeCodex)
+}
+
 func TestRealDialogsOfExtensionsNeedInput(t *testing.T) {
 	onEach(t, func(w *realWorld) {
 		w.write(filepath.Join(w.Home, "."+w.runtime, "agent/extensions/ask.ts"),

@@ -43,14 +43,15 @@ func FromHook(raw []byte) Signal {
 	var in hookInput
 	_ = json.Unmarshal(raw, &in) // A field of another type leaves the rest readable.
 	switch {
+	case strings.HasPrefix(in.Event, "PostToolUse"):
+		return Signal{Closes: in.call()}
+	case in.Session != "" && isSideChat(in.Transcript):
+		// Its dialogs show as menus. Nothing here would close one that was refused.
+		return Signal{Aside: in.Event == "UserPromptSubmit"}
 	case in.Event == "PermissionRequest" && in.Tool == "AskUserQuestion":
 		return Signal{Opens: in.call(), Reason: "it asks a question"}
 	case in.Event == "PermissionRequest":
 		return Signal{Opens: in.call(), Reason: "it asks for permission to use " + in.Tool}
-	case strings.HasPrefix(in.Event, "PostToolUse"):
-		return Signal{Closes: in.call()}
-	case in.Session != "" && isSideChat(in.Transcript):
-		return Signal{Aside: in.Event == "UserPromptSubmit"}
 	case in.Subagent != "":
 		return Signal{}
 	}
