@@ -105,7 +105,7 @@ func (c *Client) AwaitState(ctx context.Context, t events.SessionTarget, states 
 		}
 		// The stop may be the first half of a restart.
 		if _, err := Ask(limited, c, events.Settled, t.Target); err != nil && limited.Err() != nil && info.Requested {
-			return false, nil //nolint:nilerr // It is the end of the time that is reported.
+			return false, nil // It is the end of the time that is reported.
 		} else if now, err := Ask(ctx, c, events.InspectSession, t); err == nil {
 			info = now
 		}

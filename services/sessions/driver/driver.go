@@ -267,9 +267,10 @@ func (d *driver) add(e events.Entry) {
 		d.status.Usage = d.status.Usage.Plus(*e.Usage)
 	}
 	e, err := d.timeline.Add(e)
-	if e.Kind == events.EntryToolCall {
+	switch e.Kind {
+	case events.EntryToolCall:
 		d.calls = append(d.calls, e)
-	} else if e.Kind == events.EntryToolResult {
+	case events.EntryToolResult:
 		d.calls = slices.DeleteFunc(d.calls, func(call events.Entry) bool { return call.ID == e.ID })
 	}
 	if d.console.show(e); err != nil {
