@@ -17,6 +17,8 @@ var (
 	Deliver = Command[Delivery, DeliveryResult]{Service: Operations, Name: "deliver"}
 	// Emit publishes an event under the id of a capability.
 	Emit = Command[EmitRequest, EmitResult]{Service: Resolver, Name: "emit"}
+	// DescribeCommand is [ResolveCommand] without the means to run the command.
+	DescribeCommand = Query[CommandQuery, Invocation]{Service: Resolver, Name: "describe"}
 
 	ResolveOperation = Query[OperationQuery, Invocation]{Service: Resolver, Name: "operation", Private: true}
 	ResolveCommand   = Query[CommandQuery, Invocation]{Service: Resolver, Name: "command", Private: true}
@@ -47,6 +49,8 @@ const (
 	OperationView   = "view"
 	ContextHome     = "home"
 	ContextScope    = "scope"
+	// OperationProgram is a typed command that is no action. Its result is [ProgramOutput].
+	OperationProgram = "program"
 )
 
 // Operation is what a manifest declares under `operations`, with its defaults filled in.
@@ -75,6 +79,24 @@ type OperationRequest struct {
 	Command   []string          `json:"command,omitempty"`
 	// TimeoutSec, if set, shortens the time limit.
 	TimeoutSec float64 `json:"timeoutSec,omitempty"`
+	// Program, if set, lets Command be one that is no action.
+	Program *ProgramCall `json:"program,omitempty"`
+}
+
+// ProgramCall is what a typed command would have from its user's terminal, for one that is on another host.
+type ProgramCall struct {
+	Cwd string `json:"cwd"`
+	// Args are all that were typed after the namespace, but for the command's name.
+	Args  []string `json:"args"`
+	Input []byte   `json:"input,omitempty"`
+}
+
+// ProgramOutput is what a [ProgramCall] printed, and the status that it chose.
+type ProgramOutput struct {
+	Exit   int    `json:"exit"`
+	Stdout []byte `json:"stdout"`
+	// Stderr is only the end of it.
+	Stderr string `json:"stderr,omitempty"`
 }
 
 // OperationResult is what a provider answered. Instance and Home name something that it launched.

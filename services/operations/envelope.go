@@ -32,6 +32,9 @@ func (a *attempt) judge(out proc.Result, err error) {
 	if seen.Envelope = stdout; !whole {
 		seen.Envelope, seen.Stdout = nil, strings.ToValidUTF8(string(stdout[max(0, len(stdout)-shownOutput):]), "")
 	}
+	if a.Result.Kind == events.OperationProgram {
+		seen.Envelope, seen.Stdout = nil, ""
+	}
 	switch {
 	case !started:
 		a.Status, a.Failure = events.Failed, events.Errorf(events.CodeCapabilityBroken, "%s could not be started: %v", a.Result.Operation, err).WithRemedy("check the #! line of its file")
@@ -39,6 +42,12 @@ func (a *attempt) judge(out proc.Result, err error) {
 		a.unconfirmed(events.CodeOperationTimeout, seen, err.Error())
 	case errors.Is(err, proc.ErrOutput):
 		a.unconfirmed(events.CodeOperationResult, seen, err.Error())
+	case a.Result.Kind == events.OperationProgram && seen.Exit == nil:
+		a.unconfirmed(events.CodeOperationResult, seen, fmt.Sprintf("ended with %v", err))
+	case a.Result.Kind == events.OperationProgram:
+		// Its status is its answer, and is for its caller. A failure would be an event, for every host to read.
+		a.Result.Result, _ = json.Marshal(events.ProgramOutput{Exit: *seen.Exit, Stdout: out.Stdout, Stderr: out.Stderr}) // Bytes and text encode.
+		a.Status = events.Succeeded
 	case !whole && err != nil:
 		a.unconfirmed(events.CodeOperationResult, seen, fmt.Sprintf("printed no single envelope, and ended with %v", err))
 	case !whole:

@@ -5,10 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"oats.example/oats/internal/environ"
+	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/pkg/events"
@@ -166,15 +168,36 @@ func (r *resolver) resolveCommand(ctx context.Context, _ *service.Call, q events
 	return t.invocation(a, q.Command)
 }
 
-// findOperation returns the provider of an operation, and its name in the manifest.
+func (r *resolver) describeCommand(ctx context.Context, call *service.Call, q events.CommandQuery) (events.Invocation, error) {
+	inv, err := r.resolveCommand(ctx, call, q)
+	inv.File, inv.Args, inv.Variables = "", nil, nil
+	return inv, err
+}
+
+// program readies a typed command that is no action, as its user's own oats would.
+func (t *selection) program(activation config.Activation, command string, call events.ProgramCall) (events.Invocation, error) {
+	if !filepath.IsAbs(call.Cwd) || !files.IsDir(call.Cwd) {
+		return events.Invocation{}, events.Errorf(events.CodeBadArgs, "%q is not a directory", call.Cwd).WithRemedy("check --dir")
+	}
+	a, err := t.runnable(activation)
+	if err != nil {
+		return events.Invocation{}, err
+	}
+	inv, err := t.invocation(a, command)
+	inv.Operation, inv.Kind, inv.Cwd = strings.Join(inv.Argv, " "), events.OperationProgram, call.Cwd
+	inv.Argv, inv.Args = append(inv.Argv, call.Args...), slices.Concat(inv.Args, call.Args)
+	return inv, err
+}
+
+// findOperation returns the provider of an operation, and its name in the manifest, which a program lacks.
 func (t *selection) findOperation(req events.OperationRequest) (activation config.Activation, name string, err error) {
 	if len(req.Command) >= 2 && req.Operation == "" && len(req.Args) == 0 {
 		activation, found, err := t.byNamespace(req.Command[0])
 		if err == nil {
 			name, err = namespaced(activation, found, req.Command[1])
 		}
-		if err == nil && name == "" {
-			err = events.Errorf(events.CodeOperationUnknown, "oats %s %s is a program of the capability, which runs only on its own machine", req.Command[0], req.Command[1]).
+		if err == nil && name == "" && req.Program == nil {
+			err = events.Errorf(events.CodeOperationUnknown, "oats %s %s is not an action", req.Command[0], req.Command[1]).
 				WithRemedy("`oats operation run` reaches its operations; %s", offer("", capability.Names(found.Operations)))
 		}
 		return activation, name, err
@@ -196,6 +219,10 @@ func (r *resolver) resolveOperation(ctx context.Context, _ *service.Call, q even
 	activation, name, err := t.findOperation(q.OperationRequest)
 	if err != nil {
 		return inv, err
+	} else if name == "" && q.ViewOnly {
+		return inv, events.Errorf(events.CodeNotAView, "a typed command is not a view").WithRemedy("send it as the command %s", events.RunOperation.Name)
+	} else if name == "" {
+		return t.program(activation, q.Command[1], *q.Program)
 	}
 	if found, ok := t.catalog.ByID[activation.ID]; ok {
 		if op, declared := found.Operations[name]; !declared {
