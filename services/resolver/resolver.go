@@ -60,6 +60,7 @@ func Register(_ context.Context, s *service.Service, bundles ...capability.Bundl
 	service.Answer(s, events.ListTypes, r.listTypes)
 	service.Answer(s, events.Inspect, r.inspect)
 	service.Answer(s, events.ResolveCommand, r.resolveCommand)
+	service.Answer(s, events.DescribeCommand, r.describeCommand)
 	service.Answer(s, events.ResolveOperation, r.resolveOperation)
 	service.Answer(s, events.BoundTypes, r.boundTypes)
 	service.Answer(s, events.FindBindings, r.findBindings)
