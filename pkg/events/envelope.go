@@ -1,9 +1,11 @@
 package events
 
 import (
+	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -70,6 +72,15 @@ func Decode(raw []byte) (Message, error) {
 			WithRemedy(`send structured JSON with "specversion": "1.0", "id", "source", "type" and "data"`)
 	}
 	return m, nil
+}
+
+// DecodeAnswer is [Decode] for the reply to a query, which has no extensions and
+// so ends with its data. That may be megabytes, and is neither scanned nor copied.
+func DecodeAnswer(raw []byte) (Message, error) {
+	head, data, _ := bytes.Cut(bytes.TrimSuffix(raw, []byte("}")), []byte(`,"data":`))
+	m, err := Decode(append(slices.Clip(head), '}'))
+	m.DataEncoded = data
+	return m, err
 }
 
 // Data decodes the payload of m.
