@@ -130,6 +130,7 @@ func TestMCPGivesAnAgentItsDescendantsAndNoOthers(t *testing.T) {
 	}
 	use[events.DeferredRetire](as, "retire", `{"instance": "dev-lead"}`)
 	w.await(lead.Instance, "retired")
+	w.until("the retire has let go of the home", func() bool { _, failed := as.call("status", `{}`); return failed })
 	if as.refused("status", `{}`, "E_UNKNOWN_INSTANCE"); len(w.instances()) != 3 {
 		t.Errorf("%d instances are left", len(w.instances()))
 	}

@@ -24,7 +24,7 @@ func (a *app) runCommand() *cobra.Command {
 		Use:   `run "TASK"`,
 		Short: "Start an agent on a task in this repository, with no set-up",
 		Long: "Start an agent in a new worktree of this repository, on the first harness found:\n" +
-			"pi, claude or codex. It uses a local soul named after the harness, and makes that\nthe first time. On a terminal it then attaches; Ctrl-\\ detaches.",
+			"pi, claude, codex or omp. It uses a local soul named after the harness, and makes that\nthe first time. On a terminal it then attaches; Ctrl-\\ detaches.",
 		Example: `  oats run "Fix the flaky login test"
   oats run --runtime claude --base release/2.4 "Backport the cache fix"
   oats run --task-file plan.md`,

@@ -37,11 +37,6 @@ func (ss *sessions) send(ctx context.Context, call *service.Call, req events.Sen
 	return ss.post(ctx, message{AgentMessage: events.AgentMessage{Ref: s.Ref, ID: call.ID, From: from}, Text: text, Now: req.Now})
 }
 
-// enqueue posts a message of OATS itself.
-func (ss *sessions) enqueue(ctx context.Context, ref events.Ref, id, text string, now bool) (events.AgentMessage, error) {
-	return ss.post(ctx, message{AgentMessage: events.AgentMessage{Ref: ref, ID: id}, Text: text, Now: now})
-}
-
 // post is called with the home's lock.
 func (ss *sessions) post(ctx context.Context, m message) (events.AgentMessage, error) {
 	box := ss.outboxOf(ss.dirOf(m.Home))
