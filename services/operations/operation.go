@@ -56,6 +56,9 @@ func (o *operations) prepare(ctx context.Context, call *service.Call, req events
 	env = program.Reaching(o.Program, env.With(inv.Variables)).With(map[string]string{"PWD": inv.Cwd})
 	argv, err := program.Argv(inv.File, env, events.CodeCapabilityBroken)
 	a.cmd = proc.Cmd{Argv: append(argv, inv.Args...), Dir: inv.Cwd, Env: env, Timeout: timeout, Limit: maxOutput}
+	if inv.Kind == events.OperationProgram {
+		a.cmd.Stdin = req.Program.Input
+	}
 	return a, err
 }
 
