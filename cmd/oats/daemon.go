@@ -147,7 +147,8 @@ func (d *daemon) start(ctx context.Context) error {
 
 // registerHost adds what belongs to the one process that hosts the bus.
 func (d *daemon) registerHost(ctx context.Context, s *service.Service) error {
-	return errors.Join(d.registerControl(ctx, s), fleet.Register(ctx, s, d.bus.KeepPath))
+	d.registerControl(s)
+	return fleet.Register(ctx, s, d.bus.KeepPath)
 }
 
 func (d *daemon) startService(ctx context.Context, name string, o client.Options, register func(context.Context, *service.Service) error) error {

@@ -25,7 +25,7 @@ const (
 )
 
 // registerControl answers the requests that are for the host of the bus.
-func (d *daemon) registerControl(_ context.Context, s *service.Service) error {
+func (d *daemon) registerControl(s *service.Service) {
 	service.Answer(s, events.IssueBusURL, func(ctx context.Context, call *service.Call, req events.BusURLRequest) (events.BusURL, error) {
 		switch {
 		case req.Revoke:
@@ -43,7 +43,6 @@ func (d *daemon) registerControl(_ context.Context, s *service.Service) error {
 		d.stop()
 		return events.StopDaemonResult{Stopping: true}, nil
 	})
-	return nil
 }
 
 // listen comes last, so that a client which gets through finds every service there.
