@@ -11,6 +11,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"oats.example/oats/internal/servers"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
@@ -32,7 +33,8 @@ type machineStatus struct {
 }
 
 // machines lists this one, the hub's hosts, and the servers. With --host it lists only that.
-func (a *app) machines(ctx context.Context, c *client.Client) ([]machineStatus, error) {
+// A list that cannot be read is a problem, and does not hide the others.
+func (a *app) machines(ctx context.Context, c *client.Client) (all []machineStatus, problems []*events.Error) {
 	reach := func(c *client.Client) func(context.Context) (events.OverviewResult, error) {
 		return func(ctx context.Context) (events.OverviewResult, error) {
 			return client.Ask(ctx, c, events.Overview, events.None{})
@@ -42,17 +44,23 @@ func (a *app) machines(ctx context.Context, c *client.Client) ([]machineStatus, 
 		return []machineStatus{{Name: a.host, Kind: "host", overview: reach(c)}}, nil
 	}
 	fleet, err := c.Hosts(ctx)
-	all := []machineStatus{{Name: cmp.Or(fleet.Name, "this machine"), Kind: "local", overview: reach(c)}}
+	if problem := cmp.Or(events.Classify(err, events.CodeInternal), fleet.Problem); problem != nil {
+		problems = append(problems, problem)
+	}
+	all = []machineStatus{{Name: cmp.Or(fleet.Name, "this machine"), Kind: "local", overview: reach(c)}}
 	for _, host := range fleet.Hosts {
 		if !host.Self && !host.Left && (host.Online || !host.LastSeen.IsZero()) {
 			all = append(all, machineStatus{Name: host.Name, Kind: "host", LastSeen: host.LastSeen, overview: reach(c.On(host.Name))})
 		}
 	}
-	registry, serversErr := a.servers()
-	if err = cmp.Or(err, serversErr); err != nil {
-		return nil, err
+	var registered []servers.Server
+	registry, err := a.servers()
+	if err == nil {
+		registered, err = registry.List()
 	}
-	registered, err := registry.List()
+	if err != nil {
+		problems = append(problems, events.Classify(err, events.CodeInternal))
+	}
 	for _, server := range registered {
 		all = append(all, machineStatus{Name: server.ID, Kind: "server", overview: func(ctx context.Context) (events.OverviewResult, error) {
 			conn, err := registry.Connect(ctx, server.Target, nil)
@@ -63,7 +71,7 @@ func (a *app) machines(ctx context.Context, c *client.Client) ([]machineStatus, 
 			return reach(conn.Client)(ctx)
 		}})
 	}
-	return all, err
+	return all, problems
 }
 
 func (m *machineStatus) read(ctx context.Context) {
@@ -154,14 +162,13 @@ func (a *app) statusOfHosts(ctx context.Context, watch bool) error {
 }
 
 func (a *app) showMachines(ctx context.Context, c *client.Client, p printer) error {
-	all, err := a.machines(ctx, c)
-	if err != nil {
-		return err
+	all, problems := a.machines(ctx, c)
+	for _, problem := range problems {
+		if !a.json {
+			p.line("%s %s\n", warn("warning:"), problem.Explain())
+		}
 	}
 	first := true
-	if fleet, _ := c.Hosts(ctx); a.host == "" && fleet.Problem != nil && !a.json {
-		p.line("%s %s\n", warn("warning:"), fleet.Problem.Explain())
-	}
 	survey(ctx, all, func(m machineStatus) {
 		if a.json || a.host != "" && m.Error != nil {
 			return
@@ -176,7 +183,7 @@ func (a *app) showMachines(ctx context.Context, c *client.Client, p printer) err
 	} else if !a.json {
 		return nil
 	}
-	raw, err := json.Marshal(map[string]any{"machines": all})
+	raw, err := json.Marshal(map[string]any{"machines": all, "problems": append([]*events.Error{}, problems...)})
 	if err == nil {
 		_, err = p.w.Write(append(raw, '\n'))
 	}
