@@ -144,6 +144,7 @@ func TestAHostThatAcceptsNoCommandsRunsNothing(t *testing.T) {
 	for _, args := range [][]string{
 		{"spawn", "dev"}, {"retire", "dev-1"}, {"send", "dev-1", "Hello"}, {"session", "input", "dev-1", "--text", "x"}, {"logs", "dev-1"}, {"diff", "dev-1"},
 		{"session", "upload", "dev-1", "--file", filepath.Join(a.Dir, "invitation")}, {"operation", "run", "messaging:roster"}, {"doctor"}, {"receipts"}, {"spawn", "dev", "--queue"},
+		{"mail", "inbox"}, {"mail", "--help"}, {"tasks", "add", "x", "--queue"}, {"host", "list"},
 	} {
 		a.refusal(events.CodeHostRefused, append(args, "--host", "b")...)
 	}

@@ -130,7 +130,6 @@ func TestAHostSpawnsAttachesUploadsOperatesAndRetiresOnAnother(t *testing.T) {
 	}
 	a.oats("operation", "run", "messaging:send", "--host", "b", "--arg", "to=operator", "--arg", "body=By hand")
 	a.contains(a.oats("operation", "run", "messaging:operator-inbox", "--host", "b"), "By hand")
-	a.refuses([]string{"mail", "inbox", "--host", "b"}, "only on its own machine")
 	a.contains(a.oats("status", "--all"), "a (this machine)  no instances", "b  "+b.repo, "dev-1")
 
 	waiting := a.Command(a.repo, "oats", "wait", "dev-1", "--host", "b", "--for", "retired")

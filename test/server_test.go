@@ -220,9 +220,9 @@ func TestCommandsThatNeedTheServersFilesRunThere(t *testing.T) {
 	p.remote("use", "acme.tool")
 	p.remote("trust", "--all")
 	var stdout, stderr bytes.Buffer
-	cmd := p.Command(p.repo, "oats", "tool", "echo", "--server=box", "it's $(a) \"b\"\n", "", "--", "--server")
+	cmd := p.Command(p.repo, "oats", "tool", "echo", "--server=box", "it's $(a) \"b\"\n", "", "--", "--server", "--", "x")
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader("input\x00\xff"), &stdout, &stderr
-	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != 7 || stdout.String() != p.server.repo+"\n<it's $(a) \"b\"\n><><--><--server>input\x00\xff" || stderr.String() != "complaint\n" {
+	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != 7 || stdout.String() != p.server.repo+"\n<it's $(a) \"b\"\n><><--server><--><x>input\x00\xff" || stderr.String() != "complaint\n" {
 		t.Errorf("%v, with %q and %q", cmd.ProcessState, &stdout, &stderr)
 	}
 	exists := func(name string) func() bool {

@@ -43,32 +43,6 @@ func (a *app) namespaceOf(root *cobra.Command) []string {
 	return a.Args[at:]
 }
 
-// takeMachine reads the flags that choose the machine among a capability's arguments, and returns the others.
-func (a *app) takeMachine(root *cobra.Command, args []string) (rest []string, err error) {
-	var taken []string
-	for ; len(args) > 0 && args[0] != "--"; args = args[1:] {
-		switch name, _, joined := strings.Cut(args[0], "="); {
-		case name != "--server" && name != "--host":
-			rest = append(rest, args[0])
-		case joined || len(args) == 1:
-			taken = append(taken, args[0])
-		default:
-			taken, args = append(taken, args[:2]...), args[1:]
-		}
-	}
-	if err := root.PersistentFlags().Parse(taken); err != nil {
-		return nil, flagError(root, err)
-	}
-	// Without --host, a --queue is the command's own.
-	if at := slices.IndexFunc(rest, func(arg string) bool { return arg == "--queue" || strings.HasPrefix(arg, "--queue=") }); at >= 0 && a.host != "" {
-		if err := root.PersistentFlags().Parse(rest[at : at+1]); err != nil {
-			return nil, flagError(root, err)
-		}
-		rest = slices.Delete(rest, at, at+1)
-	}
-	return append(rest, args...), a.aim(root)
-}
-
 // ownSelector is the instance that the caller is, or stands in, unless a flag says otherwise.
 func (a *app) ownSelector(sel events.Selector) (events.Selector, error) {
 	sel, err := a.selector(sel)
@@ -105,16 +79,20 @@ func (a *app) takeFlags(args []string, sel *events.Selector) (rest []string, hel
 // runNamespaced runs `oats NAMESPACE COMMAND ...`. A declared action goes
 // through the operations service; any other command takes this process over.
 func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []string) (err error) {
-	if args, err = a.takeMachine(root, args); err != nil {
+	typed := args
+	if args, err = a.takeMachine(root, args); len(args) != len(typed) {
+		defer func() { err = mayBeItsOwn(err) }()
+	}
+	if a.routed.needs.Features = []string{"operations"}; err == nil {
+		args, err = a.instanceToHome(ctx, args)
+	}
+	if err != nil {
 		return err
 	}
-	a.routed.needs.Features = []string{"operations"}
-	if args, err = a.instanceToHome(ctx, args); err != nil {
-		return err
-	}
+	own := handedOver(args)
 	q := events.CommandQuery{Namespace: args[0]}
 	var given events.Selector
-	rest, help := a.takeFlags(args[1:], &given)
+	rest, help := a.takeFlags(own[1:], &given)
 	if q.Help = help; len(rest) > 0 && !strings.HasPrefix(rest[0], "-") {
 		q.Command = rest[0]
 	}
@@ -123,21 +101,24 @@ func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []str
 		return err
 	}
 	action := events.OperationRequest{Selector: q.Selector, Command: append([]string{args[0]}, rest...)}
-	if a.host != "" {
-		// Only a host's own clients may look a command up. It refuses any that is not an action.
-		if help || q.Command == "" {
-			return events.Errorf(events.CodeBadArgs, "with --host, oats %s needs a command, and has no help", q.Namespace).WithRemedy("`oats inspect` lists the operations")
-		}
-		return a.runAction(ctx, action)
-	} else if q.Home != "" {
+	if q.Home != "" {
 		q.Selector, err = a.selector(events.Selector{Soul: q.Soul, From: q.Home})
 	}
-	inv, askErr := ask(ctx, a, events.ResolveCommand, q)
+	lookUp := events.ResolveCommand
+	if a.host != "" {
+		lookUp = events.DescribeCommand
+	}
+	inv, askErr := ask(ctx, a, lookUp, q)
+	if at := slices.Index(own[1:], q.Command) + 1; at > 0 {
+		own = slices.Concat(own[1:at], own[at+1:])
+	}
 	switch err = cmp.Or(err, askErr); {
 	case errors.Is(err, events.CodeUnknownCommand) && events.Classify(err, "").Remedy == "":
 		return unknownCommand(root, args[0])
 	case errors.Is(err, events.CodeConfigBroken) && nearestCommand(root, args[0]) != "":
 		return unknownCommand(root, args[0])
+	case a.host != "" && !q.Help && q.Command != "" && (err == nil || a.queue > 0 && (errors.Is(err, events.CodeHostOffline) || errors.Is(err, events.CodeHostLost))):
+		return a.typeOnHost(ctx, action, events.ProgramCall{Selector: q.Selector, Args: own}, inv.Kind)
 	case err != nil:
 		return err
 	case q.Help || q.Command == "":
@@ -147,37 +128,15 @@ func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []str
 	case a.server != "":
 		return a.typeOnServer(ctx, args)
 	}
-	at := slices.Index(args[1:], q.Command) + 1
-	return a.become(inv, slices.Concat(args[1:at], args[at+1:]))
+	return a.become(inv, own)
 }
 
 func (a *app) runAction(ctx context.Context, action events.OperationRequest) error {
 	result, err := do(ctx, a, events.RunOperation, action)
+	if err == nil && result.Kind == events.OperationProgram {
+		return a.passOn(result)
+	}
 	return report(a, func(json.RawMessage) { a.printOperation(result) })(result.Result, err)
-}
-
-// instanceToHome lets --instance stand for --home on another machine, where the user cannot go into a home.
-func (a *app) instanceToHome(ctx context.Context, args []string) ([]string, error) {
-	at := slices.IndexFunc(args, func(arg string) bool {
-		return arg == "--" || arg == "--instance" || strings.HasPrefix(arg, "--instance=")
-	})
-	if !a.remote() || at < 0 || args[at] == "--" {
-		return args, nil
-	}
-	end := at + 1
-	_, name, joined := strings.Cut(args[at], "=")
-	if !joined && end < len(args) {
-		name, end = args[end], end+1
-	}
-	var given events.Selector
-	a.takeFlags(args, &given)
-	t, err := a.target([]string{name}, given.Home)
-	if err != nil {
-		return nil, err
-	}
-	ref, err := ask(ctx, a, events.Locate, t)
-	a.routed.extra = map[string]any{"sourceInstance": ref.Instance, "sourceHome": ref.Home}
-	return slices.Concat(args[:at], []string{"--home=" + ref.Home}, args[end:]), err
 }
 
 // become hands the terminal, the signals and the exit status to the command.

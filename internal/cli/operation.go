@@ -51,7 +51,10 @@ func (a *app) runOperation(ctx context.Context, req events.OperationRequest) (ev
 }
 
 func (a *app) printOperation(r events.OperationResult) {
-	if r.Stderr != "" {
+	if r.Kind == events.OperationProgram {
+		a.out.line("Ran %s of %s: %v.", strong(r.Operation), r.Capability, a.passOn(r))
+		return
+	} else if r.Stderr != "" {
 		a.err.line("%s", r.Stderr)
 	}
 	if r.Kind != events.OperationView {

@@ -29,6 +29,19 @@ func (a *app) remoteFlags(root *cobra.Command) {
 	_ = root.RegisterFlagCompletionFunc("server", a.completeServers)
 }
 
+// hostOrHere checks the arguments of a command that takes none, and has a switch
+// --host which hides the usual flag. A name after that still chooses the machine.
+func (a *app) hostOrHere(own *bool) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		at := slices.Index(a.Args, "--host")
+		if len(args) != 1 || at < 0 {
+			return arguments(0, 0, "")(cmd, args)
+		}
+		*own = slices.Contains(a.Args[at+1:], "--host")
+		return cmd.Root().PersistentFlags().Set("host", args[0])
+	}
+}
+
 // remote reports whether the call is for another machine. Its paths are then
 // that machine's, and the instance that it may run in means nothing there.
 func (a *app) remote() bool { return a.server != "" || a.host != "" }

@@ -63,7 +63,7 @@ func (a *app) tickCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use: "tick", Short: "Run what is due this minute and has not run; the daemon does that by itself",
-		Example: "  oats schedule tick --dry-run", Args: arguments(0, 0, ""),
+		Example: "  oats schedule tick --dry-run", Args: a.hostOrHere(&req.Host),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			var res events.TickResult
 			if req.Place, err = a.place(); err == nil && dryRun {

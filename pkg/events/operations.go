@@ -85,7 +85,9 @@ type OperationRequest struct {
 
 // ProgramCall is what a typed command would have from its user's terminal, for one that is on another host.
 type ProgramCall struct {
-	Cwd string `json:"cwd"`
+	// Selector is that of its [CommandQuery].
+	Selector Selector `json:"selector"`
+	Cwd      string   `json:"cwd"`
 	// Args are all that were typed after the namespace, but for the command's name.
 	Args  []string `json:"args"`
 	Input []byte   `json:"input,omitempty"`

@@ -93,6 +93,8 @@ func (m *member) answer(ctx context.Context, from string, route events.Route, ra
 	switch {
 	case !m.Commands:
 		return nil, m.refuse("commands", "--accept-commands")
+	case is(route, events.ListHosts):
+		return m.list(), nil
 	case is(route, events.SubmitToPeer):
 		return with(query, func(c events.PeerCommand) (events.Receipt, error) { return m.submit(ctx, from, c) })
 	case !isService(route):

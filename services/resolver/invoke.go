@@ -174,29 +174,27 @@ func (r *resolver) describeCommand(ctx context.Context, call *service.Call, q ev
 	return inv, err
 }
 
-// program readies a typed command that is no action, as its user's own oats would.
-func (t *selection) program(activation config.Activation, command string, call events.ProgramCall) (events.Invocation, error) {
-	if !filepath.IsAbs(call.Cwd) || !files.IsDir(call.Cwd) {
-		return events.Invocation{}, events.Errorf(events.CodeBadArgs, "%q is not a directory", call.Cwd).WithRemedy("check --dir")
+// resolveProgram readies a typed command as its user's own oats would, unless it is an action.
+func (r *resolver) resolveProgram(ctx context.Context, command []string, call events.ProgramCall) (events.Invocation, error) {
+	inv, err := r.resolveCommand(ctx, nil, events.CommandQuery{Selector: call.Selector, Namespace: command[0], Command: command[1]})
+	if err != nil || inv.Kind == events.OperationAction {
+		return inv, err
+	} else if !filepath.IsAbs(call.Cwd) || !files.IsDir(call.Cwd) {
+		return inv, events.Errorf(events.CodeBadArgs, "%q is not a directory", call.Cwd).WithRemedy("check --dir")
 	}
-	a, err := t.runnable(activation)
-	if err != nil {
-		return events.Invocation{}, err
-	}
-	inv, err := t.invocation(a, command)
 	inv.Operation, inv.Kind, inv.Cwd = strings.Join(inv.Argv, " "), events.OperationProgram, call.Cwd
 	inv.Argv, inv.Args = append(inv.Argv, call.Args...), slices.Concat(inv.Args, call.Args)
-	return inv, err
+	return inv, nil
 }
 
-// findOperation returns the provider of an operation, and its name in the manifest, which a program lacks.
+// findOperation returns the provider of an operation, and its name in the manifest.
 func (t *selection) findOperation(req events.OperationRequest) (activation config.Activation, name string, err error) {
 	if len(req.Command) >= 2 && req.Operation == "" && len(req.Args) == 0 {
 		activation, found, err := t.byNamespace(req.Command[0])
 		if err == nil {
 			name, err = namespaced(activation, found, req.Command[1])
 		}
-		if err == nil && name == "" && req.Program == nil {
+		if err == nil && name == "" {
 			err = events.Errorf(events.CodeOperationUnknown, "oats %s %s is not an action", req.Command[0], req.Command[1]).
 				WithRemedy("`oats operation run` reaches its operations; %s", offer("", capability.Names(found.Operations)))
 		}
@@ -212,6 +210,11 @@ func (t *selection) findOperation(req events.OperationRequest) (activation confi
 }
 
 func (r *resolver) resolveOperation(ctx context.Context, _ *service.Call, q events.OperationQuery) (inv events.Invocation, err error) {
+	if q.Program != nil && !q.ViewOnly && len(q.Command) >= 2 && q.Command[1] != "" {
+		if inv, err = r.resolveProgram(ctx, q.Command, *q.Program); err != nil || inv.Kind == events.OperationProgram {
+			return inv, err
+		}
+	}
 	t, err := r.selectTarget(ctx, q.Selector)
 	if err != nil {
 		return inv, err
@@ -219,10 +222,6 @@ func (r *resolver) resolveOperation(ctx context.Context, _ *service.Call, q even
 	activation, name, err := t.findOperation(q.OperationRequest)
 	if err != nil {
 		return inv, err
-	} else if name == "" && q.ViewOnly {
-		return inv, events.Errorf(events.CodeNotAView, "a typed command is not a view").WithRemedy("send it as the command %s", events.RunOperation.Name)
-	} else if name == "" {
-		return t.program(activation, q.Command[1], *q.Program)
 	}
 	if found, ok := t.catalog.ByID[activation.ID]; ok {
 		if op, declared := found.Operations[name]; !declared {
