@@ -56,20 +56,19 @@ func (a *app) statusCommand() *cobra.Command {
 
 // showStatus writes once, after prefix, so that a terminal does not flicker.
 func (a *app) showStatus(raw json.RawMessage, prefix string) error {
-	frame := bytes.NewBufferString(prefix)
 	if a.json && a.server != "" {
 		return a.serverStatus(raw)
 	} else if a.json {
-		frame.Write(append(raw, '\n'))
-	} else {
-		var roster events.RosterResult
-		if err := json.Unmarshal(raw, &roster); err != nil {
-			return err
-		}
-		p := a.out
-		p.w = frame
-		printRoster(p, roster)
+		_, err := a.Stdout.Write(append(raw, '\n'))
+		return err
 	}
+	var roster events.RosterResult
+	if err := json.Unmarshal(raw, &roster); err != nil {
+		return err
+	}
+	frame, p := bytes.NewBufferString(prefix), a.out
+	p.w = frame
+	printRoster(p, roster)
 	_, err := frame.WriteTo(a.Stdout)
 	return err
 }

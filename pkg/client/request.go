@@ -158,7 +158,7 @@ func (c *Client) ask(ctx context.Context, r *request) (events.Message, error) {
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		reply, err := c.conn.RequestMsgWithContext(ctx, msg)
 		if err == nil {
-			return events.Decode(reply.Data)
+			return events.DecodeAnswer(reply.Data)
 		} else if !errors.Is(err, nats.ErrNoResponders) {
 			return events.Message{}, fmt.Errorf("ask the %s service: %w", r.route.Service, err)
 		} else if time.Since(start) > max(c.patience, 5*time.Second) {
