@@ -41,6 +41,8 @@ func TestACapabilitysCommandsRunOnAnotherHost(t *testing.T) {
 	if runs := b.read(b.Home, "runs"); runs != "ran\n" {
 		t.Errorf("its runs: %q", runs)
 	}
+	a.contains(a.oats("receipts", "once", "--host", "b"), "exit status 7")
+	a.contains(a.in(a.repo, "sh", "-c", "oats --dir agents --host b tool echo; oats --host b tool echo --dir agents; true"), b.repo+"/agents\n<>"+b.repo+"\n<--dir><agents>")
 	a.oats("mail", "send", "dev-1", "From afar", "--host", "b", "--request-id", "letter")
 	a.contains(a.oats("mail", "inbox", "--host", "b", "--instance", "dev-1"), "From afar")
 	a.contains(a.oats("--host", "b", "tool", "--help"), "acme.tool 1.0.0", "echo")

@@ -225,6 +225,7 @@ func TestCommandsThatNeedTheServersFilesRunThere(t *testing.T) {
 	if _ = cmd.Run(); cmd.ProcessState.ExitCode() != 7 || stdout.String() != p.server.repo+"\n<it's $(a) \"b\"\n><><--server><--><x>input\x00\xff" || stderr.String() != "complaint\n" {
 		t.Errorf("%v, with %q and %q", cmd.ProcessState, &stdout, &stderr)
 	}
+	p.contains(p.in(p.repo, "sh", "-c", "oats --dir agents --server box tool echo; oats --server box tool echo --dir agents; true"), p.server.repo+"/agents\n<>"+p.server.repo+"\n<--dir><agents>")
 	exists := func(name string) func() bool {
 		return func() bool { _, err := os.Stat(filepath.Join(p.server.Home, name)); return err == nil }
 	}

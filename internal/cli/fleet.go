@@ -126,14 +126,14 @@ func (a *app) hostListCommand() *cobra.Command {
 
 func (a *app) printHosts(fleet events.HostList) {
 	if fleet.Name == "" {
-		a.out.line("This machine has joined no hub. Start one with `oats hub run`, or join one with `oats host join FILE`.")
+		a.out.line("%s has joined no hub. Start one with `oats hub run`, or join one with `oats host join FILE`.", cmp.Or(a.server, "This machine"))
 		return
 	}
 	rows := [][]styled{heading("HOST", "STATE", "LAST SEEN", "ACCEPTS", "VERSION", "WORKSPACE")}
 	for _, host := range fleet.Hosts {
 		state, seen, accepts := bad("unreachable"), age(host.LastSeen)+" ago", "nothing"
 		switch {
-		case host.Self:
+		case host.Self && !a.remote():
 			state, seen = good("this machine"), "now"
 		case host.Online:
 			state, seen = good("online"), "now"

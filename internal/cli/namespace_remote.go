@@ -42,7 +42,7 @@ func mayBeItsOwn(err error) error {
 		(!errors.Is(err, events.CodeBadArgs) || !strings.Contains(e.Message, "host") && !strings.Contains(e.Message, "--server")) {
 		return err
 	}
-	return e.WithRemedy("%s; if --server or --host is a flag of the command's own, put -- directly before it", e.Remedy)
+	return e.WithRemedy("%s (if --server or --host is the command's own flag, put -- directly before it)", e.Remedy)
 }
 
 // takeMachine reads the flags that choose the machine among a capability's arguments, and returns the others.
@@ -95,15 +95,22 @@ func (a *app) instanceToHome(ctx context.Context, args []string) ([]string, erro
 	return slices.Concat(args[:at], []string{"--home=" + ref.Home}, args[end:]), err
 }
 
+// typedIn is the directory of a capability's command on another machine. One that gets a relative --dir follows it by itself.
+func (a *app) typedIn(args []string) (dir string, err error) {
+	var own app
+	own.takeFlags(args, &events.Selector{})
+	if dir = a.dir; dir == "" || own.dir != "" && !filepath.IsAbs(dir) {
+		dir = "."
+	}
+	err = a.absolute(&dir)
+	return dir, err
+}
+
 // typeOnHost has the host run a capability's command, as if it were typed in the workspace. The
 // request is the same whether or not it is known to be an action, so that one that was queued can be repeated.
-func (a *app) typeOnHost(ctx context.Context, req events.OperationRequest, call events.ProgramCall, kind string) error {
+func (a *app) typeOnHost(ctx context.Context, req events.OperationRequest, call events.ProgramCall, kind string) (err error) {
 	req.Program = &call
-	if call.Cwd = "."; filepath.IsAbs(a.dir) {
-		call.Cwd = a.dir
-	}
-	err := a.absolute(&call.Cwd)
-	if err == nil && kind != events.OperationAction {
+	if call.Cwd, err = a.typedIn(call.Args); err == nil && kind != events.OperationAction {
 		call.Input, err = a.wholeInput(ctx, call.Args)
 	}
 	if err != nil {

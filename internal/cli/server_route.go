@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -210,15 +208,12 @@ func (a *app) runOnServer(ctx context.Context, line []string, inWorkspace bool) 
 
 // typeOnServer runs a capability's command on the server, as if it were typed in the workspace.
 func (a *app) typeOnServer(ctx context.Context, args []string) error {
-	call := servers.Call{Args: args, Dir: a.routed.target.Workspace, Stdin: a.Stdin, Stdout: a.Stdout}
-	if filepath.IsAbs(a.dir) {
-		call.Dir = a.dir
-	}
-	if a.dir != "" {
-		call.Args = slices.Concat([]string{"--dir=" + a.dir}, args)
+	dir, err := a.typedIn(args)
+	if err != nil {
+		return err
 	}
 	a.client.Close()
-	return a.call(ctx, call)
+	return a.call(ctx, servers.Call{Args: args, Dir: dir, Stdin: a.Stdin, Stdout: a.Stdout})
 }
 
 func (a *app) call(ctx context.Context, call servers.Call) error {

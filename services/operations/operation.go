@@ -23,6 +23,8 @@ const operationTimeout = 240 * time.Second
 // attempt is an operation that is ready to run. Its exported fields are the journal of an action.
 type attempt struct {
 	cmd proc.Cmd
+	// exit is the status of a program, if that is not 0. It shows in the step of the receipt.
+	exit error
 
 	About  events.Ref             `json:"about"`
 	Result events.OperationResult `json:"result"`
@@ -93,7 +95,7 @@ func (o *operations) act(ctx context.Context, call *service.Call, req events.Ope
 	_ = call.Step(a.Result.Operation, func() error {
 		a.judge(proc.Run(ctx, a.cmd))
 		_ = call.Journal(a) // Without it a crash leaves the outcome unconfirmed, which is still true.
-		return a.err()
+		return cmp.Or(a.err(), a.exit)
 	})
 	return o.finish(ctx, call, a)
 }
