@@ -41,7 +41,7 @@ func TestACapabilitysCommandsRunOnAnotherHost(t *testing.T) {
 	if runs := b.read(b.Home, "runs"); runs != "ran\n" {
 		t.Errorf("its runs: %q", runs)
 	}
-	a.contains(a.oats("receipts", "once", "--host", "b"), "exit status 7")
+	a.contains(a.oats("receipts", "once", "--host", "b"), "exit status 7: complaint")
 	a.contains(a.in(a.repo, "sh", "-c", "oats --dir agents --host b tool echo; oats --host b tool echo --dir agents; true"), b.repo+"/agents\n<>"+b.repo+"\n<--dir><agents>")
 	a.oats("mail", "send", "dev-1", "From afar", "--host", "b", "--request-id", "letter")
 	a.contains(a.oats("mail", "inbox", "--host", "b", "--instance", "dev-1"), "From afar")
@@ -77,6 +77,14 @@ func TestACapabilityIsHandedItsOwnHostFlag(t *testing.T) {
 	for _, flags := range [][]string{{"--host", "db"}, {"--host", "db.example.com"}, {"--host"}, {"--host="}, {"--server", "pg"}, {"--server", "http://pg:1"}, {"--host=a", "--server=b"}} {
 		w.refuses(append([]string{"tool", "echo"}, flags...), "put -- directly before it")
 	}
+}
+
+func TestACapabilitysCommandWorksFromTheDirThatPrecedesIt(t *testing.T) {
+	w := newWorld(t)
+	w.oats("init")
+	w.withTool()
+	w.contains(w.oats("--dir", "agents", "tool", "echo"), w.repo+"/agents\n<>")
+	w.contains(w.oats("tool", "echo", "--dir", "agents"), w.repo+"\n<--dir><agents>")
 }
 
 func TestADamagedListOfServersDoesNotHideTheOtherMachines(t *testing.T) {

@@ -76,6 +76,13 @@ func (a *app) takeFlags(args []string, sel *events.Selector) (rest []string, hel
 	return rest, help
 }
 
+// namesDir reports whether a command will find --dir among its arguments. It gets none that precedes its namespace.
+func namesDir(args []string) bool {
+	var own app
+	own.takeFlags(args, &events.Selector{})
+	return own.dir != ""
+}
+
 // runNamespaced runs `oats NAMESPACE COMMAND ...`. A declared action goes
 // through the operations service; any other command takes this process over.
 func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []string) (err error) {
@@ -146,6 +153,13 @@ func (a *app) become(inv events.Invocation, args []string) error {
 	argv, err := program.Argv(inv.File, env, events.CodeCapabilityBroken)
 	if err != nil {
 		return err
+	}
+	if a.dir != "" && !namesDir(args) {
+		dir := a.dir
+		if err := cmp.Or(a.absolute(&dir), syscall.Chdir(dir)); err != nil {
+			return events.Errorf(events.CodeBadArgs, "cannot work from %s: %v", dir, err).WithRemedy("check --dir")
+		}
+		env = env.With(map[string]string{"PWD": dir})
 	}
 	err = syscall.Exec(argv[0], slices.Concat(argv, inv.Args, args), env)
 	return events.Errorf(events.CodeCapabilityBroken, "cannot start %s: %v", inv.File, err).WithRemedy("check its #! line")

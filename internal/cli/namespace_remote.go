@@ -97,9 +97,7 @@ func (a *app) instanceToHome(ctx context.Context, args []string) ([]string, erro
 
 // typedIn is the directory of a capability's command on another machine. One that gets a relative --dir follows it by itself.
 func (a *app) typedIn(args []string) (dir string, err error) {
-	var own app
-	own.takeFlags(args, &events.Selector{})
-	if dir = a.dir; dir == "" || own.dir != "" && !filepath.IsAbs(dir) {
+	if dir = a.dir; dir == "" || namesDir(args) && !filepath.IsAbs(dir) {
 		dir = "."
 	}
 	err = a.absolute(&dir)

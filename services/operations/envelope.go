@@ -47,9 +47,7 @@ func (a *attempt) judge(out proc.Result, err error) {
 	case a.Result.Kind == events.OperationProgram:
 		// Its status is its answer, and is for its caller. A failure would be an event, for every host to read.
 		a.Result.Result, _ = json.Marshal(events.ProgramOutput{Exit: *seen.Exit, Stdout: out.Stdout, Stderr: out.Stderr}) // Bytes and text encode.
-		if a.Status = events.Succeeded; *seen.Exit != 0 {
-			a.exit = fmt.Errorf("exit status %d", *seen.Exit)
-		}
+		a.Status, a.exit = events.Succeeded, err
 	case !whole && err != nil:
 		a.unconfirmed(events.CodeOperationResult, seen, fmt.Sprintf("printed no single envelope, and ended with %v", err))
 	case !whole:
