@@ -24,28 +24,35 @@ func (f feed) report(online bool, problem error) {
 	f.page.send(Frame{Host: f.host, Link: &f.link})
 }
 
-// pass hands an event on whole. Of a receipt, which can be large, it only gives word.
+// pass hands an event on whole. Of a receipt or a timeline's entry, which can be large, it only gives word.
 func (f feed) pass(m events.Message) error {
-	if m.Type() != events.TypeReceipt {
+	switch m.Type() {
+	case events.TypeReceipt:
+		if settled, err := events.Data[Settled](m); err == nil {
+			f.page.send(Frame{Host: f.host, Settled: &settled})
+		}
+	case events.TypeTimeline:
+		f.page.send(Frame{Host: f.host, Wrote: m.Subject()})
+	default:
 		f.page.send(Frame{Host: f.host, Event: &m})
-	} else if settled, err := events.Data[Settled](m); err == nil {
-		f.page.send(Frame{Host: f.host, Settled: &settled})
 	}
 	return nil
 }
 
 // followBus follows the host that c is connected to.
 func (f feed) followBus(c *client.Client) {
-	sub, err := c.Conn().Subscribe(c.Host().AllLive(), func(raw *nats.Msg) {
-		if m, err := events.Decode(raw.Data); err == nil {
-			_ = f.pass(m)
+	for _, subject := range []string{c.Host().AllLive(), c.Host().Timeline("", "")} {
+		sub, err := c.Conn().Subscribe(subject, func(raw *nats.Msg) {
+			if m, err := events.Decode(raw.Data); err == nil {
+				_ = f.pass(m)
+			}
+		})
+		if err != nil {
+			f.report(false, err)
+			return
 		}
-	})
-	if err != nil {
-		f.report(false, err)
-		return
+		defer sub.Unsubscribe() //nolint:errcheck // It fails only with the connection.
 	}
-	defer sub.Unsubscribe() //nolint:errcheck // It fails only with the connection.
 	if !c.Conn().IsConnected() {
 		f.report(false, nil)
 	}
@@ -60,6 +67,7 @@ func (f feed) followBus(c *client.Client) {
 
 // followPeer follows a host behind the hub. Its live subjects do not come this far, so its streams are read.
 func (f feed) followPeer(ctx context.Context, c *client.Client) {
+	f.link.Peer = true
 	changes, err := c.Changes(ctx)
 	if f.report(err == nil, err); err != nil {
 		return

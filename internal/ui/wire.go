@@ -57,6 +57,8 @@ type Frame struct {
 	Link    *Link           `json:"link,omitempty"`
 	Event   *events.Message `json:"event,omitempty"`
 	Settled *Settled        `json:"settled,omitempty"`
+	// Wrote names an instance whose timeline has a new entry.
+	Wrote string `json:"wrote,omitempty"`
 	// Stirred stands in for Settled from a host whose receipts are not followed: anything may have changed.
 	Stirred bool `json:"stirred,omitempty"`
 }
@@ -66,6 +68,8 @@ type Link struct {
 	Name   string `json:"name"`
 	Local  bool   `json:"local"`
 	Online bool   `json:"online"`
+	// Peer marks a host that is reached through the hub. No Wrote comes from it.
+	Peer bool `json:"peer,omitempty"`
 	// Problem says why it is not online, if that is known.
 	Problem string `json:"problem,omitempty"`
 	// Place is the workspace to offer first.

@@ -39,6 +39,18 @@ async function steer(page: Page, far: Machine) {
   expect(far.read(`${home}/.oats-attachments/note.txt`)).toBe("over there");
 }
 
+/** An entry in the middle of a turn, which no event comes with, appears. */
+async function converse(page: Page, far: Machine) {
+  far.standIn("pi");
+  const { home } = await far.spawn("talk", "--runtime", "pi", "--mode", "rpc", "--task", "Hello");
+  await row(page, "dev-talk").click();
+  await page.getByLabel("Prompt", { exact: true }).fill("ponder");
+  await page.keyboard.press("Enter");
+  await expect(page.getByRole("log")).toContainText("ponder");
+  far.write(`${home}/go-on`, "");
+  await expect(page.getByRole("log")).toContainText("Still thinking.");
+}
+
 test("an agent on another host of the hub is steered, and stays listed while that is offline", async ({ page, far, machine, open }) => {
   const hub = machine.start("oats", "hub", "run", "--listen", `127.0.0.1:${await freePort()}`);
   await Promise.race([once(hub.stdout, "data"), once(hub.stderr, "data")]);
@@ -53,8 +65,14 @@ test("an agent on another host of the hub is steered, and stays listed while tha
   await steer(page, far);
   await far.oats("daemon", "stop");
   await expect(row(page, "dev-far")).toContainText("Out of reach");
+  await expect(page.locator(".instance-heading")).toContainText("Out of reach");
+  await expect(page.getByText("Not attached")).toBeVisible();
   await far.oats("instance", "idle", "dev-far");
   await expect(row(page, "dev-far")).toContainText("Idle");
+  await converse(page, far);
+  await far.oats("daemon", "stop");
+  await page.reload();
+  await expect(page.getByText("Waiting for this agent's host")).toBeVisible();
 });
 
 test("an agent on a registered server is steered, and a server that is away holds up nothing", async ({ page, far, machine, open }) => {
@@ -71,4 +89,5 @@ test("an agent on a registered server is steered, and a server that is away hold
   await open();
   await expect(page.getByRole("alert")).toContainText("away: ");
   await steer(page, far);
+  await converse(page, far);
 });

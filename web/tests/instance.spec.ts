@@ -36,6 +36,19 @@ test("a diff is shown, landed, and the rest is saved by a retire and restored", 
   expect(machine.read(`${agents[0]?.instances[0]?.home}/work/draft.txt`)).toBe("half a thought\n");
 });
 
+test("an agent's events are not those of its namesake in another workspace", async ({ page, machine, open }) => {
+  const blog = await machine.addWorkspace("blog");
+  await machine.spawn("a");
+  await machine.spawn("a", "--dir", blog);
+  await machine.oats("instance", "waiting", "dev-a", "--dir", blog, "--reason", "Which post?");
+  await machine.oats("instance", "waiting", "dev-a", "--reason", "Which cart?");
+  await open();
+  await page.getByRole("treeitem", { name: "Which cart?" }).click();
+  await section(page, "Events");
+  await expect(page.getByRole("tabpanel")).toContainText("Which cart?");
+  await expect(page.getByRole("tabpanel")).not.toContainText("Which post?");
+});
+
 /** Makes a call as the page would, with what the page would never ask. */
 function call(page: Page, service: string, name: string, data: object): Promise<UIFrame> {
   return page.evaluate(
@@ -92,7 +105,7 @@ test("markup and escape sequences are text wherever they come from", async ({ pa
     JSON.stringify({
       documents: [
         { label: markup, kind: "markdown", text },
-        { label: "Plain", text: "**as it is**" },
+        { label: "Plain", text: "**as it is**\r\nfrom Windows" },
       ],
     }),
   );
@@ -107,7 +120,7 @@ test("markup and escape sequences are text wherever they come from", async ({ pa
   const panel = page.getByRole("tabpanel");
   await expect(panel.locator(".markdown strong")).toHaveText("strong");
   await expect(panel.locator(".markdown")).toContainText(markup);
-  await expect(panel).toContainText("**as it is**");
+  await expect(panel).toContainText("**as it is** from Windows");
   await expect(panel.getByRole("link")).toHaveText(["docs"]);
   await expect(page.locator("main :is(img, b)")).toHaveCount(0);
   await expect(page).toHaveTitle("(1) OATS");

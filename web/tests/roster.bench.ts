@@ -1,34 +1,13 @@
 // Times the page with 500 instances. docs/web.md has the method and the figures.
 import type { CloudEvent, UIFrame } from "../src/bus/contract";
 import { expect, test } from "./fixtures";
+import { installProbe, median, type Probe } from "./probe";
 
 const instances = 500;
 const rounds = 15;
 const targets = { "first paint": 300, "roster on screen": 300, "event on screen": 100 };
 
-const median = (times: number[]) => times.toSorted((a, b) => a - b)[times.length >> 1] ?? Number.NaN;
-
-interface Probe {
-  /** Resolves with the time of day at which a frame that meets the condition has been drawn. */
-  painted: (condition: () => boolean) => Promise<number>;
-  roster: Promise<number>;
-  next: Promise<number>;
-}
 declare const probe: Probe;
-
-function installProbe() {
-  const painted = (condition: () => boolean) =>
-    new Promise<number>((resolve) => {
-      const observer = new MutationObserver(() => {
-        if (!condition()) return;
-        observer.disconnect();
-        // A task that is queued from a frame's callback runs after that frame.
-        requestAnimationFrame(() => setTimeout(() => resolve(performance.timeOrigin + performance.now())));
-      });
-      observer.observe(document, { subtree: true, childList: true, characterData: true });
-    });
-  Object.assign(window, { probe: { painted, roster: painted(() => document.querySelector(".row") !== null) } });
-}
 
 test(`${instances} instances`, async ({ browser, machine }) => {
   for (let i = 1; i < instances; i++)

@@ -87,6 +87,18 @@ test("installing never activates, and each binding shows its scope first", async
   expect(machine.read("oats-config.yaml")).not.toContain("dev:");
 });
 
+test("Inherit begins at the level that has the binding", async ({ page, machine, open }) => {
+  machine.write("../oats-config.yaml", "name: laptop\n");
+  await machine.oats("use", "oats.tasks", "--dir", machine.dir);
+  await open();
+  await visit(page, "Capabilities");
+  const tasks = page.getByRole("listitem", { name: "oats.tasks" });
+  await button(tasks, "Inherit").click();
+  await expect(dialog(page)).toContainText(`${machine.dir}/oats-config.yaml`);
+  await submit(page, "Inherit");
+  await expect(tasks).toContainText("Off");
+});
+
 test("a schedule is made from a provider's declared operation, and a trigger from an event", async ({ page, machine, open }) => {
   await useProvider(machine);
   const { home } = await machine.spawn("a");

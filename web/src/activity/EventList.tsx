@@ -14,11 +14,15 @@ import { describe } from "./describe";
 interface Selection {
   host: string;
   instance?: string;
+  /** Tells the instance from those of its name in other workspaces. */
+  home?: string;
   limit: number;
 }
 
+const homeOf = (event: CloudEvent) => (event.data as Ref | undefined)?.home ?? "";
+
 /** The history is read once for each connection. Events that come live are added to it. */
-function useEvents({ host, instance, limit }: Selection) {
+function useEvents({ host, instance, home, limit }: Selection) {
   const history = useQuery({ host, subject: [instance, limit], load: () => readHistory(host, { instance, limit }) });
   const [live, setLive] = useState<CloudEvent[]>([]);
   useEffect(() => {
@@ -30,6 +34,7 @@ function useEvents({ host, instance, limit }: Selection) {
   const merged = (stored: CloudEvent[]) => {
     const all = [...new Map([...stored, ...live].map((event) => [event.id, event])).values()];
     return all
+      .filter((event) => !home || (homeOf(event) || home) === home)
       .toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time))
       .slice(-limit)
       .toReversed();
@@ -39,7 +44,7 @@ function useEvents({ host, instance, limit }: Selection) {
 
 function Row({ host, event, named }: { host: string; event: CloudEvent; named: boolean }) {
   const [what, tone, detail] = describe(event);
-  const key = keyOf(host, (event.data as Ref | undefined)?.home ?? "");
+  const key = keyOf(host, homeOf(event));
   const name = harmless(event.subject ?? "");
   return (
     <li>

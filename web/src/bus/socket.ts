@@ -10,6 +10,13 @@ export const connection = signal<"connecting" | "open" | "lost" | "refused">("co
 /** The hosts, by what the server calls them. This machine is "". */
 export const links = signal<ReadonlyMap<string, UILink>>(new Map());
 
+/** Whether news of a host has stopped coming, so that what the page holds of it may be out of date. */
+export function outOfReach(host: string): boolean {
+  const link = links.value.get(host);
+  const cutOff = connection.value === "lost" || connection.value === "refused";
+  return cutOff || link?.online === false || (link?.peer === true && links.value.get("")?.online === false);
+}
+
 export type News = UIFrame & { host: string };
 export type OnStep = (step: string) => void;
 

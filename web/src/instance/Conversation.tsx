@@ -14,6 +14,7 @@ import {
   type Timeline,
 } from "../bus/contract";
 import { type Failure, toFailure } from "../bus/failure";
+import { links } from "../bus/socket";
 import { about, useQuery } from "../bus/useQuery";
 import { Button, Empty, Plain } from "../parts/basics";
 import { useSubmit } from "../parts/dialogs";
@@ -21,7 +22,7 @@ import { Check, Text } from "../parts/fields";
 import { Loaded, Problem } from "../parts/Problem";
 import { harmless, joined } from "../parts/text";
 import { promptOf } from "../state/drafts";
-import { wantsFocus } from "../state/layout";
+import { useFocusWish } from "../state/layout";
 import type { Instance } from "../state/roster";
 import { Messages } from "./actions";
 import { Entries, usageWords } from "./Entries";
@@ -29,23 +30,24 @@ import { Entries, usageWords } from "./Entries";
 /** How many of the latest entries the page holds. */
 const kept = 1000;
 
-/** While the session runs, one query is always open, which the service answers when there is news. */
+/** It reads on at word of an entry. None comes from a peer, so there one query is kept waiting while the session runs. */
 function useTimeline({ host, home, name }: Instance) {
   const read = useRef<Timeline | undefined>(undefined);
+  const waits = (last: Timeline | undefined) => links.peek().get(host)?.peer && last?.session.running;
   const load = async () => {
     const before = read.current;
     const page = await ask(host, queries.ReadTimeline, {
       home,
       cursor: before?.cursor,
       last: before ? undefined : kept,
-      wait: before?.session.running,
+      wait: waits(before),
     });
     const entries = [...((!page.reset && before?.entries) || []), ...(page.entries ?? [])].slice(-kept);
     return (read.current = { ...page, entries });
   };
-  const timeline = useQuery({ host, subject: home, load, when: about(name) });
+  const timeline = useQuery({ host, subject: home, load, when: (news) => news.wrote === name || about(name)(news) });
   useEffect(() => {
-    if (timeline.data?.more || timeline.data?.session.running) timeline.reload();
+    if (timeline.data?.more || waits(timeline.data)) timeline.reload();
   }, [timeline.data]);
   return timeline;
 }
@@ -100,12 +102,7 @@ function PromptBox({ instance: { key, host, home, name, state }, timeline }: { i
   const draft = promptOf(key);
   const steer = useSignal(false);
   const box = useRef<HTMLTextAreaElement>(null);
-  const wanted = wantsFocus.value === key;
-  useEffect(() => {
-    if (!wanted) return;
-    box.current?.focus();
-    wantsFocus.value = undefined;
-  }, [wanted]);
+  useFocusWish(key, () => box.current?.focus());
   const { failure, step, form } = useSubmit(async () => {
     const text = draft.value;
     if (text.trim() === "") return;

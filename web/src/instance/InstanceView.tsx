@@ -1,5 +1,6 @@
 import { Archive, CircleStop, GitBranch, GitMerge, Hand, type LucideIcon, Play, Send } from "lucide-preact";
 import type { ComponentChildren } from "preact";
+import { useRef } from "preact/hooks";
 import { EventList } from "../activity/EventList";
 import { ask, queries } from "../bus/calls";
 import { ModeRPC } from "../bus/contract";
@@ -9,6 +10,7 @@ import { Note, Problem } from "../parts/Problem";
 import { Tabs } from "../parts/Tabs";
 import { count, harmless, joined } from "../parts/text";
 import { drafts, promptOf } from "../state/drafts";
+import { useFocusWish } from "../state/layout";
 import type { Instance } from "../state/roster";
 import { workspaceName } from "../state/workspaces";
 import { StateBadge } from "../team/State";
@@ -83,11 +85,21 @@ function Heading({ instance }: { instance: Instance }) {
   );
 }
 
+function Scrolling({ instance, children }: { instance: Instance; children: ComponentChildren }) {
+  const element = useRef<HTMLDivElement>(null);
+  useFocusWish(instance.key, () => element.current?.focus());
+  return (
+    <div ref={element} class="scroll" tabIndex={0}>
+      {children}
+    </div>
+  );
+}
+
 function content(section: Section, instance: Instance, structured: boolean): ComponentChildren {
   const scrolling = (view: ComponentChildren) => (
-    <div key={section} class="scroll" tabIndex={0}>
+    <Scrolling key={section} instance={instance}>
       {view}
-    </div>
+    </Scrolling>
   );
   switch (section) {
     case "Conversation":
@@ -107,7 +119,7 @@ function content(section: Section, instance: Instance, structured: boolean): Com
     case "Events":
       return scrolling(
         <div class="card">
-          <EventList host={instance.host} instance={instance.name} limit={200} />
+          <EventList host={instance.host} instance={instance.name} home={instance.home} limit={200} />
         </div>,
       );
   }

@@ -106,10 +106,11 @@ function LiveView({ operation, host, selector, instance }: Target & { operation:
 function Run({ operation, host, selector }: Target & { operation: Declared }) {
   const values = useSignal<Record<string, string>>({});
   const isView = operation.kind === OperationView;
-  const run = async (onStep: OnStep) => {
+  const run = async (onStep: OnStep, isOpen: () => boolean) => {
     const request = { ...selector, operation: operation.id, args: filled(values.value) };
     const { result } = await (isView ? ask(host, queries.ViewOperation, request) : give(host, commands.RunOperation, request, onStep));
-    if (isView)
+    if (!isView) toast(`${operation.id} succeeded: ${JSON.stringify(result).slice(0, 300)}`);
+    else if (isOpen())
       openDialog(
         <Dialog title={operation.id}>
           <div class="body">
@@ -117,7 +118,6 @@ function Run({ operation, host, selector }: Target & { operation: Declared }) {
           </div>
         </Dialog>,
       );
-    else toast(`${operation.id} succeeded: ${JSON.stringify(result).slice(0, 300)}`);
   };
   return (
     <FormDialog title={`Run ${operation.id}`} verb={isView ? "Show" : "Run"} onSubmit={run}>

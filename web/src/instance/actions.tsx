@@ -11,7 +11,7 @@ import { Loaded, Note } from "../parts/Problem";
 import { harmless, joined } from "../parts/text";
 import { attempt, toast } from "../parts/toasts";
 import { When } from "../parts/When";
-import { drafts } from "../state/drafts";
+import { drafts, useDraft } from "../state/drafts";
 import { wantsFocus } from "../state/layout";
 import type { Instance } from "../state/roster";
 
@@ -19,9 +19,9 @@ type Of = { instance: Instance };
 
 export const resume = ({ host, home, key }: Instance) =>
   attempt(async () => {
+    wantsFocus.value = key;
     const { instance, resumed, warnings } = await give(host, commands.SessionStart, { home });
     toast(resumed ? `${instance} goes on with its conversation.` : `${instance} has started.`, warnings);
-    wantsFocus.value = key;
   });
 
 export const interrupt = ({ host, home, name }: Instance) =>
@@ -49,18 +49,18 @@ export function Messages({ instance: { host, home, name }, waiting }: Of & { wai
 const messageTo = drafts("");
 
 function Send({ instance }: Of) {
-  const text = messageTo(instance.key);
+  const { key, host, home } = instance;
+  const message = useDraft(messageTo(key));
   const now = useSignal(false);
   const send = async () => {
-    const { status, reason } = await give(instance.host, commands.Send, { home: instance.home, text: text.value, now: now.value });
-    text.value = "";
+    const { status, reason } = await message.spend((text) => give(host, commands.Send, { home, text, now: now.value }));
     toast(`The message to ${instance.name} is ${status}${reason ? `: ${reason}` : ""}.`);
   };
   return (
     <FormDialog title={`Send to ${instance.name}`} verb="Send" onSubmit={send}>
       <Area
         label="Message"
-        value={text}
+        value={message}
         required
         first
         hint="It waits for a safe moment, and never answers a dialog or breaks into what someone is typing."

@@ -1,4 +1,4 @@
-import type { Signal } from "@preact/signals";
+import { type Signal, useSignal } from "@preact/signals";
 import { type LucideIcon, Search as SearchIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { classes, harmless } from "./text";
@@ -16,7 +16,19 @@ interface ButtonProps {
   children?: ComponentChildren;
 }
 
+/**
+ * It acts once: not while the promise of its last press is pending, and not on the second
+ * click of a double click, which may land on a button that the first has brought there.
+ */
 export function Button({ icon: Icon, label, kind, disabled, submit, onClick, children }: ButtonProps) {
+  const busy = useSignal(false);
+  const press = (event: MouseEvent) => {
+    if (busy.value || event.detail > 1) return event.preventDefault();
+    const work = onClick?.();
+    if (!(work instanceof Promise)) return;
+    busy.value = true;
+    void work.finally(() => (busy.value = false));
+  };
   return (
     <button
       type={submit ? "submit" : "button"}
@@ -24,7 +36,8 @@ export function Button({ icon: Icon, label, kind, disabled, submit, onClick, chi
       aria-label={label}
       title={label}
       disabled={disabled}
-      onClick={() => onClick?.()}
+      aria-busy={busy.value}
+      onClick={press}
     >
       {Icon && <Icon size={15} />}
       {children}

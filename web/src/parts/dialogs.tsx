@@ -76,7 +76,8 @@ interface FormDialogProps {
   verb: string;
   danger?: boolean;
   disabled?: boolean;
-  onSubmit: (onStep: OnStep) => Promise<unknown>;
+  /** Once `isOpen` says no, the user is at something else, which the answer must not disturb. */
+  onSubmit: (onStep: OnStep, isOpen: () => boolean) => Promise<unknown>;
   children: ComponentChildren;
 }
 
@@ -85,11 +86,12 @@ export function FormDialog({ title, verb, danger, disabled, onSubmit, children }
   const { step, failure, form } = useSubmit(async (onStep) => {
     if (disabled) return;
     const own = current.peek();
+    const isOpen = () => current.peek() === own;
     try {
-      await onSubmit(onStep);
-      if (current.peek() === own) closeDialog();
+      await onSubmit(onStep, isOpen);
+      if (isOpen()) closeDialog();
     } catch (error) {
-      if (current.peek() === own) throw error;
+      if (isOpen()) throw error;
       await attempt(() => Promise.reject(toFailure(error)));
     }
   });

@@ -69,6 +69,6 @@ function nodes(tokens: Token[]): ComponentChild[] {
 }
 
 export function markdownNodes(text: string): ComponentChild[] {
-  const [matter = "", keys] = /^---\n([^]*?)\n---\n/.exec(text) ?? [];
+  const [matter = "", keys] = /^---\r?\n([^]*?)\r?\n---\r?\n/.exec(text) ?? [];
   return [keys && <Plain text={keys} />, nodes(parser.parse(text.slice(matter.length), {}))];
 }

@@ -10,7 +10,9 @@ export const typed = (value: unknown) => (typeof value === "string" ? value : (J
 
 /** Spells out the characters that would hide or reorder the text around them. */
 export function harmless(text: string): string {
-  return text.replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text
+    .replaceAll("\r\n", "\n")
+    .replace(/(?![\n\t])[\p{Cc}\p{Bidi_Control}]/gu, (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 export function size(bytes: number): string {

@@ -32,8 +32,8 @@ const shortcuts = [
 ];
 
 function shortcutOf(event: KeyboardEvent) {
+  if (event.altKey || !(event.ctrlKey || event.metaKey)) return undefined;
   const letter = event.key.toUpperCase();
-  if (event.altKey) return undefined;
   if (event.ctrlKey && event.shiftKey) return shortcuts.find((one) => one.letter === letter);
   // Ctrl-K kills a line wherever text is edited.
   const editing = (event.target as HTMLElement).matches("input, textarea");

@@ -52,7 +52,10 @@ interface BindingProps {
 /** Changes one binding, and first says in which file and for whom. */
 export function Binding({ at, inspection, capability, verb, ...props }: BindingProps) {
   const chain = inspection.scope.chain ?? [];
-  const level = useSignal(chain[0]?.level ?? at.dir);
+  const bound = capability.activation.declaredAt?.filter(({ targets }) => targets?.includes(props.target));
+  // Only a level that has the binding can give it up.
+  const nearest = chain.find((one) => verb !== "Inherit" || bound?.some(({ level }) => level === one.level));
+  const level = useSignal(nearest?.level ?? at.dir);
   const target = useSignal(props.target);
   const settings = useSignal<Record<string, string>>({});
   const targets = new Set([

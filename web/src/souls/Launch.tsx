@@ -9,7 +9,7 @@ import { WorkspaceField } from "../parts/Page";
 import { Problem } from "../parts/Problem";
 import { dirname, joined } from "../parts/text";
 import { toast } from "../parts/toasts";
-import { drafts } from "../state/drafts";
+import { drafts, useDraft } from "../state/drafts";
 import { openInstance } from "../state/layout";
 import { instances, keyOf } from "../state/roster";
 import { type Workspace, workspace } from "../state/workspaces";
@@ -73,24 +73,23 @@ function Options({ values, at }: { values: Cell<Record<string, string>>; at: Wor
 export function Launch(props: { at?: Workspace; soul?: string }) {
   const at = useSignal(props.at ?? workspace.value);
   const values = useSignal<Record<string, string>>(props.soul ? { soul: props.soul } : {});
-  const task = taskFor("");
+  const task = useDraft(taskFor(""));
   const souls = useSouls(at.value);
   const own = souls.data?.find(({ kind }) => kind !== contract.KindCapability);
   const soul = entry(values, "soul", own?.name);
-  const launch = async (onStep: OnStep) => {
+  const launch = async (onStep: OnStep, isOpen: () => boolean) => {
     const { host = "", dir } = at.value ?? {};
     const { permission, ...options } = filled(values.value);
     const request = {
       ...options,
       dir,
-      task: task.value,
       soul: soul.value,
       adHoc: soul.value === "",
       permission: options.mode === contract.ModeRPC ? permission : undefined,
     };
-    const { home, instance, warnings } = await give(host, commands.Spawn, request, onStep);
-    task.value = "";
+    const { home, instance, warnings } = await task.spend((text) => give(host, commands.Spawn, { ...request, task: text }, onStep));
     toast(`Launched ${instance}.`, warnings);
+    if (!isOpen()) return;
     // Another host's event may come after its receipt.
     const key = keyOf(host, home);
     const stop = instances.subscribe((all) => all.has(key) && queueMicrotask(() => (stop(), openInstance(key))));

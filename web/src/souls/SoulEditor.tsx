@@ -16,8 +16,9 @@ type Name = (typeof names)[number];
 /**
  * What was typed lies over what is saved, field by field, with the value that it
  * began from. An answer changes only what lies beneath, and only typed fields are sent.
+ * What was sent is kept until it shows beneath, so that it is not taken for another's change.
  */
-const editsOf = drafts<Partial<Record<Name, { text: string; from: string }>>>({});
+const editsOf = drafts<Partial<Record<Name, { text: string; from: string; sent?: string }>>>({});
 
 function saved(soul: InspectedSoul, name: Name): string {
   if (name === "instructions") return soul.instructions?.text?.replaceAll("\r\n", "\n") ?? "";
@@ -31,7 +32,7 @@ const editable = ({ editable: may, instructions }: InspectedSoul, name: Name) =>
 export function SoulEditor({ host, selector, soul }: { host: string; selector: Selector; soul: InspectedSoul }) {
   const edits = editsOf(keyOf(host, soul.dir));
   const changed = names.filter((name) => edits.value[name] && edits.value[name].text !== saved(soul, name));
-  const overtaken = changed.filter((name) => edits.value[name]?.from !== saved(soul, name));
+  const overtaken = changed.filter((name) => ![edits.value[name]?.from, edits.value[name]?.sent].includes(saved(soul, name)));
   const field = (name: Name): { value: Cell<string>; disabled: boolean } => ({
     disabled: !editable(soul, name),
     value: {
@@ -39,20 +40,33 @@ export function SoulEditor({ host, selector, soul }: { host: string; selector: S
         return edits.value[name]?.text ?? saved(soul, name);
       },
       set value(text) {
-        edits.value = { ...edits.value, [name]: { text, from: edits.value[name]?.from ?? saved(soul, name) } };
+        edits.value = { ...edits.value, [name]: { from: saved(soul, name), ...edits.value[name], text } };
       },
     },
   });
   // An edit is over once the file says the same.
   useEffect(() => {
-    const open = Object.entries(edits.value).filter(([name, edit]) => edit.text !== saved(soul, name as Name));
+    const open = Object.entries(edits.value).filter(([name, { text, sent = text }]) =>
+      [text, sent].some((one) => one !== saved(soul, name as Name)),
+    );
     if (open.length < Object.keys(edits.value).length) edits.value = Object.fromEntries(open);
   });
 
+  const markSent = (sent: boolean) => {
+    for (const name of changed) {
+      const edit = edits.value[name];
+      if (edit) edits.value = { ...edits.value, [name]: { ...edit, sent: sent ? edit.text : undefined } };
+    }
+  };
   const { step, failure, form } = useSubmit(async () => {
     const { yolo, ...texts } = Object.fromEntries(changed.map((name) => [name, edits.value[name]?.text]));
     if (texts.instructions && soul.instructions?.text?.includes("\r\n")) texts.instructions = texts.instructions.replaceAll("\n", "\r\n");
-    await give(host, commands.SetSoul, { ...selector, ...texts, yolo: yolo ? yolo === "true" : undefined });
+    if (changed.length === 0) return;
+    markSent(true);
+    await give(host, commands.SetSoul, { ...selector, ...texts, yolo: yolo ? yolo === "true" : undefined }).catch((error: unknown) => {
+      markSent(false);
+      throw error;
+    });
     toast(`Saved ${soul.name}. Agents that exist keep what they were given.`);
   });
   const permissions: Array<[string, string]> = [

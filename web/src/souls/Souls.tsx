@@ -2,6 +2,7 @@ import { signal, useSignal } from "@preact/signals";
 import { CalendarClock, Plus, Rocket, Sparkles } from "lucide-preact";
 import { ask, commands, give, queries } from "../bus/calls";
 import { type InspectedSoul, KindPersistent, WorkWorktree } from "../bus/contract";
+import type { OnStep } from "../bus/socket";
 import { configEdited, useQuery } from "../bus/useQuery";
 import { JobForm } from "../jobs/JobForm";
 import { Badge, Button, Card, Empty, Facts } from "../parts/basics";
@@ -22,14 +23,10 @@ export const chosenSoul = signal("");
 export function NewSoul({ at }: { at: Workspace }) {
   const values = useSignal<Record<string, string>>({});
   const local = useSignal(false);
-  const create = async () => {
-    const { agent, warnings } = await give(at.host, commands.Create, {
-      ...filled(values.value),
-      dir: at.dir,
-      work: WorkWorktree,
-      local: local.value,
-    });
-    chosenSoul.value = agent;
+  const create = async (onStep: OnStep, isOpen: () => boolean) => {
+    const request = { ...filled(values.value), dir: at.dir, work: WorkWorktree, local: local.value };
+    const { agent, warnings } = await give(at.host, commands.Create, request, onStep);
+    if (isOpen()) chosenSoul.value = agent;
     toast(`Created the soul ${agent}.`, warnings);
   };
   return (

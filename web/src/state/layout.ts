@@ -1,5 +1,6 @@
 // Tabs and splits. An instance has at most one tab, so that it is never attached twice.
 import { computed, signal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
 import { go } from "./route";
 import { stored } from "./stored";
 
@@ -31,6 +32,16 @@ export const activeKey = computed(() => focusedPane.value.active);
 
 /** A wish for the keyboard to go to an instance. Its view takes it up once it is there. */
 export const wantsFocus = signal<string | undefined>(undefined);
+
+/** Takes up the wish for an instance or a pane, as soon as there is a way to. */
+export function useFocusWish(id: string, focus: (() => void) | undefined) {
+  const due = wantsFocus.value === id && focus !== undefined;
+  useEffect(() => {
+    if (!due) return;
+    focus();
+    wantsFocus.value = undefined;
+  }, [due]);
+}
 
 /** A narrow screen shows either the roster or the panes. */
 export const showsRoster = signal(true);

@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
-import { ChevronLeft, Columns2, PanelsTopLeft, Rows2, Upload, X } from "lucide-preact";
-import { useEffect, useRef } from "preact/hooks";
+import { ChevronLeft, Columns2, PanelsTopLeft, Rows2, Unplug, Upload, X } from "lucide-preact";
+import { useRef } from "preact/hooks";
 import { draftOf, InstanceView } from "../instance/InstanceView";
 import { Button, Empty } from "../parts/basics";
 import { openDialog } from "../parts/dialogs";
@@ -17,9 +17,10 @@ import {
   panes,
   showsRoster,
   splitPane,
+  useFocusWish,
   wantsFocus,
 } from "../state/layout";
-import { type Instance, instances } from "../state/roster";
+import { type Instance, instances, surveyed } from "../state/roster";
 import { dropFiles, uploadsOf } from "../terminal/upload";
 import { Dot } from "./State";
 import { Summary } from "./Summary";
@@ -83,6 +84,11 @@ function Strip({ pane }: { pane: Pane }) {
   );
 }
 
+/** A tab outlasts a reload, but an agent is listed only once its host has answered. */
+const Awaited = ({ tab }: { tab: string }) => (
+  <Empty icon={Unplug} title="Waiting for this agent's host" actions={<Button onClick={() => closeTab(tab)}>Close the tab</Button>} />
+);
+
 /** Takes dropped tabs and files, and pasted images. Files are for the instance that the pane shows at that moment. */
 function useDrops(pane: Pane, instance: Instance | undefined) {
   const hovering = useSignal(false);
@@ -116,13 +122,8 @@ export function PaneView({ pane }: { pane: Pane }) {
   const { hovering, handlers } = useDrops(pane, instance);
   const element = useRef<HTMLElement>(null);
   const alone = panes.value.length === 1;
-  const wanted = wantsFocus.value === pane.id;
   const uploads = instance ? uploadsOf(instance.key).value : 0;
-  useEffect(() => {
-    if (!wanted) return;
-    element.current?.querySelector<HTMLElement>(".empty button")?.focus();
-    wantsFocus.value = undefined;
-  }, [wanted]);
+  useFocusWish(pane.id, () => element.current?.querySelector<HTMLElement>(".empty button")?.focus());
 
   if (alone && pane.tabs.length === 0) return <Summary />;
   const focus = () => focusPane(pane.id);
@@ -146,6 +147,7 @@ export function PaneView({ pane }: { pane: Pane }) {
           Choose an agent in the roster, or drag a tab here.
         </Empty>
       )}
+      {pane.active && !instance && surveyed.value.has("") && <Awaited tab={pane.active} />}
       {hovering && (
         <div class="drop">
           <Upload size={22} />

@@ -21,8 +21,6 @@ const folded = stored<string[]>(sessionStorage, "folded", []);
 /** At first only the rows that fill a screen are drawn. The rest follow once those are painted. */
 const rowLimit = signal(40);
 
-const away = (host: string) => links.value.get(host)?.online === false;
-
 /** The lists are each one stop for Tab, and the arrows move within. */
 function onKeyDown(event: KeyboardEvent) {
   const item = event.target as HTMLElement;
@@ -41,7 +39,7 @@ function Row({ instance, level, stop, urgent }: { instance: Instance; level: num
   return (
     <div
       role="treeitem"
-      class={classes("row", level > 2 && "child", away(instance.host) && "stale")}
+      class={classes("row", level > 2 && "child")}
       style={{ "--depth": Math.max(0, Math.min(level, 8) - 2) }}
       aria-level={level}
       aria-selected={selected}
@@ -50,7 +48,7 @@ function Row({ instance, level, stop, urgent }: { instance: Instance; level: num
     >
       <Dot of={instance} />
       <span class="name">{harmless(instance.name)}</span>
-      <span class={`state ${stateTone(instance)}`}>{away(instance.host) ? "Out of reach" : stateWords(instance)}</span>
+      <span class={`state ${stateTone(instance)}`}>{stateWords(instance)}</span>
       <span class="detail">{harmless(detail)}</span>
     </div>
   );

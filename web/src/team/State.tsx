@@ -1,4 +1,5 @@
 import type { SessionState } from "../bus/contract";
+import { outOfReach } from "../bus/socket";
 import { Badge, type Tone } from "../parts/basics";
 import type { Instance } from "../state/roster";
 
@@ -16,16 +17,21 @@ export const states: Record<SessionState, [words: string, tone: Tone]> = {
 /** The exit code of a harness that SIGTERM has ended, as a stop does. */
 const terminated = 143;
 
-type Standing = Pick<Instance, "state" | "running" | "exitCode" | "problem">;
+/** With a host it is the present state, which is known only while that is in reach. */
+type Standing = Pick<Instance, "state" | "running" | "exitCode" | "problem"> & { host?: string };
 
-export function stateWords({ state, running, exitCode, problem }: Standing): string {
+const stale = ({ host }: Standing) => host !== undefined && outOfReach(host);
+
+export function stateWords(standing: Standing): string {
+  const { state, running, exitCode, problem } = standing;
+  if (stale(standing)) return "Out of reach";
   if (problem) return "Damaged";
   // A harness that lives, and has not said what it is doing.
   if (state === "unknown" && running) return "Running";
   return state === "stopped" && exitCode && exitCode !== terminated ? `Exited ${exitCode}` : (states[state]?.[0] ?? state);
 }
 
-export const stateTone = (s: Standing): Tone => (s.problem ? "bad" : (states[s.state]?.[1] ?? "neutral"));
+export const stateTone = (s: Standing): Tone => (stale(s) ? "neutral" : s.problem ? "bad" : (states[s.state]?.[1] ?? "neutral"));
 
 export const Dot = ({ of }: { of: Standing }) => <span class={`dot ${stateTone(of)} ${of.running ? "" : "hollow"}`} />;
 export const StateBadge = ({ of }: { of: Standing }) => (

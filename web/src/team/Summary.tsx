@@ -1,5 +1,6 @@
 import { Plus, Sprout } from "lucide-preact";
 import { EventList } from "../activity/EventList";
+import { outOfReach } from "../bus/socket";
 import { Button, Card, Empty } from "../parts/basics";
 import { openDialog } from "../parts/dialogs";
 import { count } from "../parts/text";
@@ -8,7 +9,7 @@ import { Launch } from "../souls/Launch";
 import { instances, needing, needsYou, surveyed } from "../state/roster";
 
 function Counts() {
-  const others = [...instances.value.values()].filter((i) => !needsYou(i));
+  const others = [...instances.value.values()].filter((i) => !needsYou(i) && !outOfReach(i.host));
   const busy = others.filter((i) => i.running && i.state !== "idle").length;
   const idle = others.filter((i) => i.state === "idle").length;
   const tiles = [
@@ -41,6 +42,7 @@ const Recent = (
 /** What the workbench shows while no tab is open. */
 export function Summary() {
   const all = [...instances.value.values()];
+  const away = all.filter((i) => outOfReach(i.host)).length;
   if (!surveyed.value.has("")) return null;
   if (all.length === 0) {
     return (
@@ -67,8 +69,8 @@ export function Summary() {
               {needing.value.length > 0 ? `${count(needing.value.length, "agent")} waiting for you` : "Nobody is waiting for you"}
             </h2>
             <p class="muted">
-              {count(all.length, "agent")} in {count(new Set(all.map((i) => i.host + i.workspace)).size, "workspace")}. Choose one to open
-              its terminal.
+              {count(all.length, "agent")} in {count(new Set(all.map((i) => i.host + i.workspace)).size, "workspace")}
+              {away > 0 && `, ${away} out of reach`}. Choose one to open its terminal.
             </p>
           </div>
         </header>

@@ -1,10 +1,10 @@
 import { Eye, Keyboard, Play, Plug } from "lucide-preact";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { connection } from "../bus/socket";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import { connection, outOfReach } from "../bus/socket";
 import { resume } from "../instance/actions";
 import { Button } from "../parts/basics";
 import { classes, harmless } from "../parts/text";
-import { wantsFocus } from "../state/layout";
+import { useFocusWish } from "../state/layout";
 import type { Instance } from "../state/roster";
 import { stateWords } from "../team/State";
 import type { Screen } from "./Screen";
@@ -28,7 +28,7 @@ function Control({ instance, screen }: { instance: Instance; screen: Screen }) {
       </>
     );
   }
-  if (connection.value !== "open") return <span role="status">Not attached</span>;
+  if (outOfReach(instance.host)) return <span role="status">Not attached</span>;
   if (failure)
     return (
       <>
@@ -68,7 +68,6 @@ export function TerminalView({ instance, observe }: { instance: Instance; observ
   const screen = screenOf(instance);
   const room = useRef<HTMLDivElement>(null);
   const online = connection.value === "open";
-  const wanted = wantsFocus.value === instance.key;
 
   useLayoutEffect(() => {
     if (room.current) screen?.mount(room.current);
@@ -76,11 +75,7 @@ export function TerminalView({ instance, observe }: { instance: Instance; observ
   useLayoutEffect(() => {
     if (online) screen?.follow(instance.pid, observe ? "observe" : "resume");
   }, [screen, instance.pid, online]);
-  useEffect(() => {
-    if (!screen || !wanted) return;
-    screen.focus();
-    wantsFocus.value = undefined;
-  }, [screen, wanted]);
+  useFocusWish(instance.key, screen && (() => screen.focus()));
 
   return (
     <div class={classes("terminal-view", screen?.status.value?.inControl === false && "observing")}>
