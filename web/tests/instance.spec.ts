@@ -180,4 +180,14 @@ test("a structured session shows its timeline, takes prompts and asks for approv
   await button(page, "Approve").click();
   await expect(timeline).toContainText("You chose Approve.");
   await expect(page).toHaveTitle("OATS");
+
+  // The stand-in keeps no transcript.
+  await button(page, "Stop").click();
+  await submit(page, "Stop");
+  await expect(row(page, "dev-a")).toContainText("Stopped");
+  await button(page, "Resume").click();
+  await expect(dialog(page)).toContainText("is missing");
+  await submit(page, "Start afresh");
+  await expect(row(page, "dev-a")).toContainText("Idle");
+  await expect(timeline).not.toContainText("You chose Approve.");
 });

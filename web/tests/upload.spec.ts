@@ -74,6 +74,7 @@ test("a drop that is too large, or fails, says so and leaves the draft as it was
   expect(existsSync(`${home}/.oats-attachments`)).toBe(false);
   await give(screen(page), "drop", { "good.txt": 5, "-bad.txt": 5 });
   await expect(page.getByText("-bad.txt was not uploaded")).toBeVisible();
+  await expect(page.getByText("Give it a name of at most")).toBeVisible();
   await page.keyboard.press("Enter");
   await expect.poll(() => machine.read(`${home}/typed`)).toBe("my draft\n");
 });

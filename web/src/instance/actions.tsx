@@ -1,14 +1,15 @@
 // What can be done to an instance. Each is one command, with a form where it needs a choice.
 import { useSignal } from "@preact/signals";
 import { ask, commands, give, queries } from "../bus/calls";
-import { LandUpToDate, type RetirePreview } from "../bus/contract";
+import { CodeHistoryLost, LandUpToDate, type RetirePreview } from "../bus/contract";
+import { toFailure } from "../bus/failure";
 import type { OnStep } from "../bus/socket";
 import { about, useQuery } from "../bus/useQuery";
 import { Badge, Facts } from "../parts/basics";
-import { FormDialog, openDialog } from "../parts/dialogs";
+import { dialogIsOpen, FormDialog, openDialog } from "../parts/dialogs";
 import { Area, Check, Text } from "../parts/fields";
 import { Loaded, Note } from "../parts/Problem";
-import { harmless, joined } from "../parts/text";
+import { harmless, joined, sentence } from "../parts/text";
 import { attempt, toast } from "../parts/toasts";
 import { When } from "../parts/When";
 import { drafts, useDraft } from "../state/drafts";
@@ -17,11 +18,26 @@ import type { Instance } from "../state/roster";
 
 type Of = { instance: Instance };
 
-export const resume = ({ host, home, key }: Instance) =>
+async function start({ host, home }: Instance, fresh: boolean) {
+  const { instance, resumed, warnings } = await give(host, commands.SessionStart, { home, fresh });
+  toast(resumed ? `${instance} goes on with its conversation.` : `${instance} has started.`, warnings);
+}
+
+const StartAfresh = ({ instance, why }: Of & { why: string }) => (
+  <FormDialog title={`Start ${instance.name} afresh`} verb="Start afresh" onSubmit={() => start(instance, true)}>
+    <Note warn>{harmless(sentence(why))}</Note>
+    <p>It can begin a new conversation, with its work as it is.</p>
+  </FormDialog>
+);
+
+export const resume = (instance: Instance) =>
   attempt(async () => {
-    wantsFocus.value = key;
-    const { instance, resumed, warnings } = await give(host, commands.SessionStart, { home });
-    toast(resumed ? `${instance} goes on with its conversation.` : `${instance} has started.`, warnings);
+    wantsFocus.value = instance.key;
+    await start(instance, false).catch((error: unknown) => {
+      const { code, message } = toFailure(error);
+      if (code !== CodeHistoryLost || dialogIsOpen()) throw error;
+      openDialog(<StartAfresh instance={instance} why={message} />);
+    });
   });
 
 export const interrupt = ({ host, home, name }: Instance) =>

@@ -14,8 +14,8 @@ export const states: Record<SessionState, [words: string, tone: Tone]> = {
   "not-launched": ["Not launched", "neutral"],
 };
 
-/** The exit code of a harness that SIGTERM has ended, as a stop does. */
-const terminated = 143;
+/** The exit codes of a harness that SIGHUP or SIGTERM has ended, as a stop does. */
+const stopCodes = new Set([129, 143]);
 
 /** With a host it is the present state, which is known only while that is in reach. */
 type Standing = Pick<Instance, "state" | "running" | "exitCode" | "problem"> & { host?: string };
@@ -28,7 +28,7 @@ export function stateWords(standing: Standing): string {
   if (problem) return "Damaged";
   // A harness that lives, and has not said what it is doing.
   if (state === "unknown" && running) return "Running";
-  return state === "stopped" && exitCode && exitCode !== terminated ? `Exited ${exitCode}` : (states[state]?.[0] ?? state);
+  return state === "stopped" && exitCode && !stopCodes.has(exitCode) ? `Exited ${exitCode}` : (states[state]?.[0] ?? state);
 }
 
 export const stateTone = (s: Standing): Tone => (stale(s) ? "neutral" : s.problem ? "bad" : (states[s.state]?.[1] ?? "neutral"));

@@ -1,5 +1,5 @@
 // Dropped and pasted files go to the agent's host, and their paths into what is being typed.
-import type { UIUploaded } from "../bus/contract";
+import { CodeBadArgs, type UIUploaded } from "../bus/contract";
 import { Failure } from "../bus/failure";
 import { api } from "../bus/key";
 import { size } from "../parts/text";
@@ -26,8 +26,10 @@ async function upload({ host, home }: Instance, file: File): Promise<string> {
   const response = await fetch(api("upload", { host, home, name: file.name }), { method: "POST", body }).catch(() => undefined);
   if (!response?.ok) throw refusal(`${file.name} was not uploaded`, "see that `oats ui` runs, and drop it again");
   const { word, error } = (await response.json()) as UIUploaded;
-  if (error) throw new Failure({ ...error, message: `${file.name} was not uploaded: ${error.message}` });
-  return word;
+  if (!error) return word;
+  const remedy =
+    error.code === CodeBadArgs ? "give it a name of at most 200 bytes, with no control character and no leading -" : error.remedy;
+  throw new Failure({ ...error, message: `${file.name} was not uploaded: ${error.message}`, remedy });
 }
 
 /** The draft is the one of the moment of the drop. It gets every path, or none. */
