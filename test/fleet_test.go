@@ -184,7 +184,7 @@ func TestMailCrossesHostsAndComesBackIfItCannotBeDelivered(t *testing.T) {
 			return l.Subject == "Not delivered: Too late" && strings.HasSuffix(l.Body, "\nToo late")
 		})
 	})
-	b.untilSays("mail from dev-w@a to dev-r@b", "events", "--type", events.TypeUndelivered)
+	b.untilSays(" undelivered mail from dev-w@a to dev-r@b", "events", "--type", events.TypeUndelivered)
 
 	// A letter that has not left yet comes back too, if its host is revoked meanwhile.
 	a.line.Cut(true)

@@ -148,7 +148,8 @@ func describeEvent(m events.Message) (what styled, detail string) {
 		return messageStatus(e.Status), fmt.Sprintf("message %s: %s", e.ID, cmp.Or(e.Reason, e.Summary))
 	}
 	said, _ := events.Data[struct{ Summary string }](m)
-	return plain(m.Type()), cmp.Or(said.Summary, string(m.Data()))
+	labels := map[string]styled{events.TypeTurnEnded: faint("turn"), events.TypeHarnessConfigured: plain("harness"), events.TypeUndelivered: bad("undelivered")}
+	return cmp.Or(labels[m.Type()], plain(m.Type())), cmp.Or(said.Summary, string(m.Data()))
 }
 
 func describeExit(s events.Session) (styled, string) {
