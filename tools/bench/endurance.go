@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -65,19 +64,17 @@ func leaks(b *bench) []row {
 	defer c.Close()
 	done := 0
 	after := func(count int) (events.Load, int) {
-		var heaps []uint64
 		for ; done < count && b.err == nil; done++ {
 			b.spawn(fmt.Sprint("l", done))
 			b.time("oats", "retire", fmt.Sprint("dev-l", done), "--delete-branch")
-			if done >= count-100 && done%10 == 0 {
-				heaps = append(heaps, b.load(c).HeapBytes)
-			}
 		}
 		b.settle()
-		time.Sleep(10 * time.Second) // The bus lets go of idle files and readers.
-		load := b.load(c)
-		load.HeapBytes = slices.Min(append(heaps, load.HeapBytes))
-		return load, b.processes()
+		time.Sleep(15 * time.Second) // The bus lets go of its idle files and their caches.
+		// The heap is measured by a garbage collection, which these bring about.
+		for i := 0; i < 5000 && b.err == nil; i++ {
+			_, b.err = client.Ask(context.Background(), c, events.Roster, events.RosterRequest{Place: events.Place{Dir: b.repo}})
+		}
+		return b.load(c), b.processes()
 	}
 	early, processesEarly := after(500)
 	late, processesLate := after(5000)
