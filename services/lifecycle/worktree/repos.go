@@ -88,7 +88,13 @@ func aside(common, path string) string {
 
 // Checkout fills a worktree that [Repos.Add] made. It leaves HEAD and its log alone.
 func Checkout(ctx context.Context, g git.Git, tree git.Tree, commit string) error {
-	workers := fmt.Sprint("checkout.workers=", min(runtime.NumCPU(), 8))
+	// A second worker for each core repays its start only in a large tree.
+	const largeIndex = 64 << 10
+	count := runtime.NumCPU()
+	if info, err := os.Stat(filepath.Join(tree.Common, "index")); err == nil && info.Size() > largeIndex {
+		count *= 2
+	}
+	workers := fmt.Sprint("checkout.workers=", min(count, 8))
 	_, err := g.On(tree.GitDir, tree.Top).Config(workers).Run(ctx, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit)
 	return err
 }
