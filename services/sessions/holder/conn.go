@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"sync"
 	"syscall"
 	"time"
 
@@ -74,7 +75,8 @@ func Start(program string, state statedir.Dir, dir Dir) (*Conn, error) {
 	if err := cmd.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("start the terminal holder: %w", err), conn.Close())
 	}
-	go cmd.Wait() //nolint:errcheck // This only reaps it; its connection tells of its end.
+	// A wait takes a thread, so it begins only once the connection has ended.
+	conn.ended = sync.OnceFunc(func() { go cmd.Wait() }) //nolint:errcheck // This only reaps it.
 	return conn, nil
 }
 
@@ -93,6 +95,7 @@ func (c *Conn) Abandon() error {
 func (c *Conn) Next() (Report, error) {
 	var report Report
 	if err := c.receive(&report); err != nil {
+		c.ended()
 		return report, err
 	}
 	if report.Protocol > protocol {

@@ -12,11 +12,15 @@ import (
 // Conn is a connection to or from a holder. It carries lines of JSON and then,
 // if it is a view, frames: a topic, a line end, four bytes of length, and the data.
 type Conn struct {
+	// ended is called when nothing more will come.
+	ended  func()
 	conn   net.Conn
 	reader *bufio.Reader
 }
 
-func newConn(conn net.Conn) *Conn { return &Conn{conn: conn, reader: bufio.NewReader(conn)} }
+func newConn(conn net.Conn) *Conn {
+	return &Conn{ended: func() {}, conn: conn, reader: bufio.NewReader(conn)}
+}
 
 func (c *Conn) send(v any) error { return json.NewEncoder(c.conn).Encode(v) }
 
@@ -60,4 +64,7 @@ func (c *Conn) ReadFrame() (topic string, data []byte, err error) {
 }
 
 // Close hangs up. A holder that has launched goes on.
-func (c *Conn) Close() error { return c.conn.Close() }
+func (c *Conn) Close() error {
+	c.ended()
+	return c.conn.Close()
+}
