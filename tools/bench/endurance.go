@@ -50,6 +50,7 @@ func fullHistory(b *bench) []row {
 	<-c.JetStream().PublishAsyncComplete()
 	c.Close()
 	rows := []row{b.restart("daemon's start, history full", 300*time.Millisecond)}
+	b.rounds = min(b.rounds, 3) // Printing the whole history takes seconds.
 	rows = append(rows, b.everyCommand("history full")...)
 	return append(rows, row{work: "daemon's peak memory, history full", unit: "MB", amount: b.daemonMemory("VmHWM"), limit: 150})
 }

@@ -149,7 +149,7 @@ func (b *bench) client() (c *client.Client) {
 // restart times a call that has to start the daemon.
 func (b *bench) restart(work string, target time.Duration) row {
 	r := row{work: work, target: target}
-	for range min(b.rounds, 7) {
+	for range 7 {
 		b.time("oats", "daemon", "stop")
 		r.oats = append(r.oats, b.time("oats", "recover", "list"))
 	}
