@@ -86,7 +86,12 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	t.Parallel()
-	box, finish, err := open(t.TempDir())
+	return worldIn(t, t.TempDir())
+}
+
+func worldIn(t *testing.T, dir string) *world {
+	t.Helper()
+	box, finish, err := open(dir)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,22 +32,7 @@ type pair struct {
 // oddWorld is a machine whose every path has spaces and quotes.
 func oddWorld(t *testing.T) *world {
 	t.Helper()
-	dir := filepath.Join(t.TempDir(), oddDir)
-	box, finish, err := open(dir)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		if err := finish(); err != nil {
-			t.Error(err)
-		}
-	})
-	w := &world{Sandbox: box, t: t}
-	w.repo, err = box.Repo("repo", 5)
-	w.check(err)
-	w.write("repo/agents/dev/soul/soul.yaml", "work: worktree\n")
-	w.write("repo/agents/dev/soul/AGENTS.md", "# dev\n")
-	return w
+	return worldIn(t, filepath.Join(t.TempDir(), oddDir))
 }
 
 func newPair(t *testing.T) *pair {
