@@ -1,4 +1,5 @@
 import { test as base, expect, type Locator, type Page } from "@playwright/test";
+import type { UICall, UIFrame } from "../src/bus/contract";
 import { Machine } from "./machine";
 
 export { expect };
@@ -84,4 +85,28 @@ export async function stopDaemon(page: Page, machine: Machine) {
     await expect(page.locator(".banner")).toContainText("the daemon is not running", { timeout: 3000 });
     expect(await machine.json("daemon", "status")).toMatchObject({ running: false });
   }).toPass();
+}
+
+/** Notes the page's calls. The answers to its commands wait until they are released. */
+export async function slowBus(page: Page) {
+  const calls: UICall[] = [];
+  const held: Array<() => void> = [];
+  const commands = () => calls.filter(({ kind }) => kind === "command");
+  await page.routeWebSocket(/api\/bus/, (socket) => {
+    const server = socket.connectToServer();
+    socket.onMessage((message) => {
+      calls.push(JSON.parse(String(message)) as UICall);
+      server.send(message);
+    });
+    server.onMessage((message) => {
+      const { id, step } = JSON.parse(String(message)) as UIFrame;
+      if (!step && commands().some((call) => call.id === id)) held.push(() => socket.send(message));
+      else socket.send(message);
+    });
+  });
+  const release = async () => {
+    await expect.poll(() => held.length).toBeGreaterThan(0);
+    for (const send of held.splice(0)) send();
+  };
+  return { calls, commands, release };
 }

@@ -1,32 +1,6 @@
 // What a double click, a slow answer or a lost connection must not do.
-import type { Page } from "@playwright/test";
-import type { UICall, UIFrame } from "../src/bus/contract";
-import { button, control, dialog, expect, pane, row, section, test, visit } from "./fixtures";
+import { button, control, dialog, expect, pane, row, section, slowBus, test, visit } from "./fixtures";
 import { stop } from "./machine";
-
-/** Notes the page's calls. The answers to its commands wait until they are released. */
-async function slowBus(page: Page) {
-  const calls: UICall[] = [];
-  const held: Array<() => void> = [];
-  const commands = () => calls.filter(({ kind }) => kind === "command");
-  await page.routeWebSocket(/api\/bus/, (socket) => {
-    const server = socket.connectToServer();
-    socket.onMessage((message) => {
-      calls.push(JSON.parse(String(message)) as UICall);
-      server.send(message);
-    });
-    server.onMessage((message) => {
-      const { id, step } = JSON.parse(String(message)) as UIFrame;
-      if (!step && commands().some((call) => call.id === id)) held.push(() => socket.send(message));
-      else socket.send(message);
-    });
-  });
-  const release = async () => {
-    await expect.poll(() => held.length).toBeGreaterThan(0);
-    for (const send of held.splice(0)) send();
-  };
-  return { calls, commands, release };
-}
 
 test("a double click, or a click while the answer is on its way, gives one command", async ({ page, machine, open }) => {
   await machine.oats("schedule", "add", "nightly", "--cron", "0 7 29 2 *", "--spawn", "dev", "--task", "Triage");

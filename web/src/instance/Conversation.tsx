@@ -21,7 +21,7 @@ import { useSubmit } from "../parts/dialogs";
 import { Check, Text } from "../parts/fields";
 import { Loaded, Problem } from "../parts/Problem";
 import { harmless, joined } from "../parts/text";
-import { promptOf } from "../state/drafts";
+import { drafts, promptOf, spend, useDraft } from "../state/drafts";
 import { useFocusWish } from "../state/layout";
 import type { Instance } from "../state/roster";
 import { Messages } from "./actions";
@@ -52,14 +52,16 @@ function useTimeline({ host, home, name }: Instance) {
   return timeline;
 }
 
-function Asking({ question, instance: { host, home } }: { question: Question; instance: Instance }) {
-  const typed = useSignal("");
+const answerTo = drafts("answer", "");
+
+function Asking({ question, instance: { key, host, home } }: { question: Question; instance: Instance }) {
+  const typed = useDraft(answerTo(key + question.id));
   const take = useSignal(false);
   const failure = useSignal<Failure | undefined>(undefined);
-  const decide = (decision: string, text?: string) => () =>
-    give(host, commands.AnswerQuestion, { home, question: question.id, decision, text, take: take.value }).catch(
-      (error) => (failure.value = toFailure(error)),
-    );
+  const answer = (decision: string, text?: string) =>
+    give(host, commands.AnswerQuestion, { home, question: question.id, decision, text, take: take.value });
+  const fail = (error: unknown) => (failure.value = toFailure(error));
+  const decide = (decision: string, option?: string) => () => answer(decision, option).catch(fail);
   const answers = {
     [QuestionChoice]: question.options?.map((option) => (
       <Button key={option} onClick={decide(DecisionAnswer, option)}>
@@ -67,7 +69,7 @@ function Asking({ question, instance: { host, home } }: { question: Question; in
       </Button>
     )),
     [QuestionText]: (
-      <Button kind="primary" onClick={decide(DecisionAnswer, typed.value)}>
+      <Button kind="primary" onClick={() => typed.spend((text) => answer(DecisionAnswer, text)).catch(fail)}>
         Answer
       </Button>
     ),
@@ -104,11 +106,8 @@ function PromptBox({ instance: { key, host, home, name, state }, timeline }: { i
   const box = useRef<HTMLTextAreaElement>(null);
   useFocusWish(key, () => box.current?.focus());
   const { failure, step, form } = useSubmit(async () => {
-    const text = draft.value;
-    if (text.trim() === "") return;
-    await give(host, commands.Send, { home, text, now: steer.value && state === "working" });
-    // What was typed while it was on its way stays.
-    if (draft.value.startsWith(text)) draft.value = draft.value.slice(text.length);
+    if (draft.value.trim())
+      await spend(draft, (text) => give(host, commands.Send, { home, text, now: steer.value && state === "working" }));
   });
   const onEnter = (event: KeyboardEvent) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;

@@ -1,3 +1,4 @@
+import { signal } from "@preact/signals";
 import { File, FileLock, Folder, RefreshCw } from "lucide-preact";
 import { useRef } from "preact/hooks";
 import { ask, queries } from "../bus/calls";
@@ -7,10 +8,10 @@ import { Button, Plain } from "../parts/basics";
 import { Loaded, Note } from "../parts/Problem";
 import { moveFocus } from "../parts/Tabs";
 import { harmless, size } from "../parts/text";
-import { drafts } from "../state/drafts";
 import type { Instance } from "../state/roster";
+import { byKey } from "../state/stored";
 
-const pathOf = drafts<string[]>([]);
+const pathOf = byKey(() => signal<string[]>([]));
 
 function Listing({ found, open }: { found: Browsed; open: (name: string) => void }) {
   const entries = (found.entries ?? []).toSorted((a, b) => Number(b.dir ?? false) - Number(a.dir ?? false));

@@ -1,3 +1,4 @@
+import { signal } from "@preact/signals";
 import { Archive, CircleStop, GitBranch, GitMerge, Hand, type LucideIcon, Play, Send } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
@@ -6,12 +7,14 @@ import { ask, queries } from "../bus/calls";
 import { ModeRPC } from "../bus/contract";
 import { useQuery } from "../bus/useQuery";
 import { Button } from "../parts/basics";
+import { cell } from "../parts/fields";
 import { Note, Problem } from "../parts/Problem";
 import { Tabs } from "../parts/Tabs";
 import { count, harmless, joined } from "../parts/text";
-import { drafts, promptOf } from "../state/drafts";
+import { promptOf } from "../state/drafts";
 import { useFocusWish } from "../state/layout";
 import type { Instance } from "../state/roster";
+import { byKey } from "../state/stored";
 import { workspaceName } from "../state/workspaces";
 import { StateBadge } from "../team/State";
 import { screens } from "../terminal/screens";
@@ -27,9 +30,9 @@ import { Snapshot, Task } from "./Snapshot";
 const sections = ["Conversation", "Terminal", "Task", "Changes", "Files", "Providers", "Snapshot", "Events"] as const;
 type Section = (typeof sections)[number];
 
-const sectionOf = drafts<Section | undefined>(undefined);
+const sectionOf = byKey(() => signal<Section | undefined>(undefined));
 /** Whether each instance's session is a structured one, once that is known. */
-const structuredOf = drafts<boolean | undefined>(undefined);
+const structuredOf = byKey(() => signal<boolean | undefined>(undefined));
 
 /** Where the paths of dropped files go: the prompt box of a structured session, else the terminal. */
 export function draftOf({ key }: Instance): Draft {
@@ -134,15 +137,12 @@ export function InstanceView({ instance }: { instance: Instance }) {
     load: async () => (structured.value = (await ask(host, queries.InspectSession, { home })).mode === ModeRPC),
   });
   const names = sections.slice(structured.value ? 0 : 1);
-  const section = sectionOf(key).value ?? (structured.value ? "Conversation" : "Terminal");
-  const chosen = {
-    get value() {
-      return section;
-    },
-    set value(name) {
-      sectionOf(key).value = name;
-    },
-  };
+  // A namesake that was retired may have left a choice that this instance does not offer.
+  const section = names.find((name) => name === sectionOf(key).value) ?? (structured.value ? "Conversation" : "Terminal");
+  const chosen = cell(
+    () => section,
+    (name) => (sectionOf(key).value = name),
+  );
   return (
     <>
       <Heading instance={instance} />

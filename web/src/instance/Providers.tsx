@@ -1,5 +1,4 @@
 // The views and actions that the providers of the layers declare. Nothing here knows a provider.
-import { useSignal } from "@preact/signals";
 import { Blocks, RefreshCw } from "lucide-preact";
 import { ask, commands, give, queries } from "../bus/calls";
 import {
@@ -19,6 +18,7 @@ import { Markdown } from "../parts/Markdown";
 import { Loaded, Words } from "../parts/Problem";
 import { harmless, sentence } from "../parts/text";
 import { toast } from "../parts/toasts";
+import { useFields } from "../state/drafts";
 import { go } from "../state/route";
 
 /** An operation, with the layer:name by which it is run. */
@@ -104,7 +104,7 @@ function LiveView({ operation, host, selector, instance }: Target & { operation:
 }
 
 function Run({ operation, host, selector }: Target & { operation: Declared }) {
-  const values = useSignal<Record<string, string>>({});
+  const values = useFields(["operation", host, selector, operation.id]);
   const isView = operation.kind === OperationView;
   const run = async (onStep: OnStep, isOpen: () => boolean) => {
     const request = { ...selector, operation: operation.id, args: filled(values.value) };

@@ -62,7 +62,7 @@ export function Messages({ instance: { host, home, name }, waiting }: Of & { wai
   );
 }
 
-const messageTo = drafts("");
+const messageTo = drafts("message", "");
 
 function Send({ instance }: Of) {
   const { key, host, home } = instance;

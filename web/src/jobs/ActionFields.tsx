@@ -3,13 +3,13 @@ import { ask, queries } from "../bus/calls";
 import { type Action, JobCommand, JobNotify, JobOperation, JobSpawn, JobWake, JobWebhook, OperationAction } from "../bus/contract";
 import { useQuery } from "../bus/useQuery";
 import { Arguments, operationsOf, providersOf } from "../instance/Providers";
-import { Area, type Cell, type Choice, entry, filled, Select, Text } from "../parts/fields";
+import { Area, type Cell, cell, type Choice, entry, filled, Select, Text } from "../parts/fields";
 import { Note, Problem } from "../parts/Problem";
 import { soulChoices, useSouls } from "../souls/Launch";
 import { instances } from "../state/roster";
 import type { Workspace } from "../state/workspaces";
 
-export type Values = Cell<Record<string, string>>;
+type Values = Cell<Record<string, string>>;
 
 interface Props {
   at: Workspace;
@@ -52,15 +52,13 @@ function OperationFields(props: Props) {
     (op) => op.kind === OperationAction && (selector.home || !op.args?.some((arg) => arg.required)),
   );
   const chosen = offered.find((op) => op.id === values.value.operation);
-  const operation = {
-    get value() {
-      return values.value.operation ?? "";
-    },
-    set value(id) {
+  const operation = cell(
+    () => values.value.operation ?? "",
+    (id) => {
       values.value = { ...values.value, operation: id };
       args.value = {};
     },
-  };
+  );
   return (
     <>
       <div class="pairs">

@@ -1,10 +1,11 @@
 import { useSignal } from "@preact/signals";
 import { commands, give } from "../bus/calls";
 import * as contract from "../bus/contract";
+import { Failure } from "../bus/failure";
 import { FormDialog } from "../parts/dialogs";
 import { Area, Check, entry, Text } from "../parts/fields";
-import { Failure } from "../bus/failure";
 import { toast } from "../parts/toasts";
+import { useFields } from "../state/drafts";
 import type { Workspace } from "../state/workspaces";
 import { ActionFields, actionOf } from "./ActionFields";
 
@@ -45,8 +46,9 @@ function conditions(text: string): Record<string, string> {
 
 /** Adds a job or, if `start` has an id, changes it. What the form has no field for stays as it is. */
 export function JobForm({ at, trigger = false, start = {} }: { at: Workspace; trigger?: boolean; start?: contract.Job }) {
-  const values = useSignal(valuesOf(start));
-  const args = useSignal<Record<string, string>>({});
+  const subject = [at, trigger, start.id, start.agent];
+  const values = useFields(["job", ...subject], valuesOf(start));
+  const args = useFields(["arguments", ...subject]);
   const catchUp = useSignal(start.catchUp ?? false);
   const anywhere = useSignal(start.anywhere ?? false);
   const [noun, update] = [trigger ? "trigger" : "schedule", start.id !== undefined];

@@ -6,7 +6,7 @@ import { links } from "../bus/socket";
 import { chooseWorkspace, type Workspace, workspace, workspaceKey, workspaceName, workspaces } from "../state/workspaces";
 import { Button } from "./basics";
 import { FormDialog, openDialog } from "./dialogs";
-import { type Cell, Select, Text } from "./fields";
+import { type Cell, cell, Select, Text } from "./fields";
 
 interface PageProps {
   title: string;
@@ -41,14 +41,10 @@ export function WorkspaceField({ value }: { value: Cell<Workspace | undefined> }
   const all = workspaces.value;
   const label = (w: Workspace) =>
     all.filter((other) => workspaceName(other) === workspaceName(w)).length > 1 ? `${workspaceName(w)} (${w.dir})` : workspaceName(w);
-  const key = {
-    get value() {
-      return value.value ? workspaceKey(value.value) : "";
-    },
-    set value(chosen) {
-      value.value = all.find((w) => workspaceKey(w) === chosen);
-    },
-  };
+  const key = cell(
+    () => (value.value ? workspaceKey(value.value) : ""),
+    (chosen) => (value.value = all.find((w) => workspaceKey(w) === chosen)),
+  );
   return <Select label="Workspace" value={key} choices={all.map((w) => [workspaceKey(w), label(w)])} />;
 }
 
@@ -74,14 +70,10 @@ export function OpenWorkspace() {
   );
 }
 
-const chosen: Cell<Workspace | undefined> = {
-  get value() {
-    return workspace.value;
-  },
-  set value(w) {
-    if (w) chooseWorkspace(w);
-  },
-};
+const chosen = cell(
+  () => workspace.value,
+  (w) => w && chooseWorkspace(w),
+);
 
 /** A page about the chosen workspace. Its content starts afresh with each. */
 export function WorkspacePage({

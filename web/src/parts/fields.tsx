@@ -6,6 +6,15 @@ export interface Cell<T> {
   value: T;
 }
 
+export const cell = <T,>(get: () => T, set: (value: T) => unknown): Cell<T> => ({
+  get value() {
+    return get();
+  },
+  set value(value) {
+    set(value);
+  },
+});
+
 interface FieldProps {
   label: string;
   value: Cell<string>;
@@ -96,14 +105,10 @@ export function Check({ label, value, disabled }: { label: string; value: Cell<b
 
 /** One key of a record as a cell of its own. It reads as `otherwise` until it is set. */
 export function entry(record: Cell<Record<string, string>>, key: string, otherwise = ""): Cell<string> {
-  return {
-    get value() {
-      return (Object.hasOwn(record.value, key) ? record.value[key] : undefined) ?? otherwise;
-    },
-    set value(text) {
-      record.value = { ...record.value, [key]: text };
-    },
-  };
+  return cell(
+    () => (Object.hasOwn(record.value, key) ? record.value[key] : undefined) ?? otherwise,
+    (text) => (record.value = { ...record.value, [key]: text }),
+  );
 }
 
 /** Leaves out what was left empty. */

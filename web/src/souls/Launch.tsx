@@ -14,7 +14,7 @@ import { openInstance } from "../state/layout";
 import { instances, keyOf } from "../state/roster";
 import { type Workspace, workspace } from "../state/workspaces";
 
-const taskFor = drafts("");
+const taskFor = drafts("task", "");
 const inherited: Choice = ["", "As the soul says"];
 
 /** The souls that a spawn in a workspace can name. */

@@ -3,7 +3,7 @@ import { commands, give } from "../bus/calls";
 import { BackendHerdr, BackendPTY, BackendTmux, type InspectedSoul, type Selector } from "../bus/contract";
 import { Button, Card } from "../parts/basics";
 import { useSubmit } from "../parts/dialogs";
-import { Area, type Cell, Select, Text } from "../parts/fields";
+import { Area, cell, Select, Text } from "../parts/fields";
 import { Note, Problem } from "../parts/Problem";
 import { toast } from "../parts/toasts";
 import { drafts } from "../state/drafts";
@@ -18,7 +18,7 @@ type Name = (typeof names)[number];
  * began from. An answer changes only what lies beneath, and only typed fields are sent.
  * What was sent is kept until it shows beneath, so that it is not taken for another's change.
  */
-const editsOf = drafts<Partial<Record<Name, { text: string; from: string; sent?: string }>>>({});
+const editsOf = drafts<Partial<Record<Name, { text: string; from: string; sent?: string }>>>("soul", {});
 
 function saved(soul: InspectedSoul, name: Name): string {
   if (name === "instructions") return soul.instructions?.text?.replaceAll("\r\n", "\n") ?? "";
@@ -33,16 +33,12 @@ export function SoulEditor({ host, selector, soul }: { host: string; selector: S
   const edits = editsOf(keyOf(host, soul.dir));
   const changed = names.filter((name) => edits.value[name] && edits.value[name].text !== saved(soul, name));
   const overtaken = changed.filter((name) => ![edits.value[name]?.from, edits.value[name]?.sent].includes(saved(soul, name)));
-  const field = (name: Name): { value: Cell<string>; disabled: boolean } => ({
+  const field = (name: Name) => ({
     disabled: !editable(soul, name),
-    value: {
-      get value() {
-        return edits.value[name]?.text ?? saved(soul, name);
-      },
-      set value(text) {
-        edits.value = { ...edits.value, [name]: { from: saved(soul, name), ...edits.value[name], text } };
-      },
-    },
+    value: cell(
+      () => edits.value[name]?.text ?? saved(soul, name),
+      (text) => (edits.value = { ...edits.value, [name]: { from: saved(soul, name), ...edits.value[name], text } }),
+    ),
   });
   // An edit is over once the file says the same.
   useEffect(() => {

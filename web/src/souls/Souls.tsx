@@ -1,4 +1,4 @@
-import { signal, useSignal } from "@preact/signals";
+import { useSignal } from "@preact/signals";
 import { CalendarClock, Plus, Rocket, Sparkles } from "lucide-preact";
 import { ask, commands, give, queries } from "../bus/calls";
 import { type InspectedSoul, KindPersistent, WorkWorktree } from "../bus/contract";
@@ -13,15 +13,17 @@ import { Loaded, Problem } from "../parts/Problem";
 import { moveFocus } from "../parts/Tabs";
 import { dirname, harmless } from "../parts/text";
 import { toast } from "../parts/toasts";
+import { useFields } from "../state/drafts";
+import { stored } from "../state/stored";
 import { type Workspace, workspace } from "../state/workspaces";
 import { Launch, RuntimeField } from "./Launch";
 import { SoulEditor } from "./SoulEditor";
 import { Approvals } from "./Trust";
 
-export const chosenSoul = signal("");
+export const chosenSoul = stored(sessionStorage, "soul", "");
 
-export function NewSoul({ at }: { at: Workspace }) {
-  const values = useSignal<Record<string, string>>({});
+function NewSoul({ at }: { at: Workspace }) {
+  const values = useFields(["soul", at]);
   const local = useSignal(false);
   const create = async (onStep: OnStep, isOpen: () => boolean) => {
     const request = { ...filled(values.value), dir: at.dir, work: WorkWorktree, local: local.value };

@@ -7,6 +7,7 @@ import { TypeRetired, TypeSessionState, TypeSpawned } from "../bus/contract";
 import { type Failure, toFailure } from "../bus/failure";
 import { links, listen } from "../bus/socket";
 import { dirname } from "../parts/text";
+import { byKey } from "./stored";
 
 export interface Instance {
   /** Unique across hosts. */
@@ -117,13 +118,7 @@ async function survey(host: string) {
   if (!surveyed.peek().has(host) || surveyed.peek().get(host) !== failure) surveyed.value = new Map(surveyed.peek()).set(host, failure);
 }
 
-const surveys = new Map<string, () => void>();
-
-export function refreshRoster(host: string) {
-  const refresh = surveys.get(host) ?? coalesce(() => survey(host), 250);
-  surveys.set(host, refresh);
-  refresh();
-}
+const surveyOf = byKey((host) => coalesce(() => survey(host), 250));
 
 export function followRoster() {
   listen(({ host, link, event, settled, stirred }) => {
@@ -134,6 +129,6 @@ export function followRoster() {
       instances.value = all;
     }
     // What these change is in no event: a task's summary, relinked children, a queue.
-    if (link?.online || stirred || settled?.service === "lifecycle" || event?.type.startsWith("oats.message.")) refreshRoster(host);
+    if (link?.online || stirred || settled?.service === "lifecycle" || event?.type.startsWith("oats.message.")) surveyOf(host)();
   });
 }

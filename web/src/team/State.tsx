@@ -3,7 +3,7 @@ import { outOfReach } from "../bus/socket";
 import { Badge, type Tone } from "../parts/basics";
 import type { Instance } from "../state/roster";
 
-export const states: Record<SessionState, [words: string, tone: Tone]> = {
+const states: Record<SessionState, [words: string, tone: Tone]> = {
   "needs-input": ["Needs input", "warn"],
   error: ["Error", "bad"],
   working: ["Working", "busy"],

@@ -1,11 +1,12 @@
 // Dropped and pasted files go to the agent's host, and their paths into what is being typed.
+import { signal } from "@preact/signals";
 import { CodeBadArgs, type UIUploaded } from "../bus/contract";
 import { Failure } from "../bus/failure";
 import { api } from "../bus/key";
 import { size } from "../parts/text";
 import { attempt } from "../parts/toasts";
-import { drafts } from "../state/drafts";
 import type { Instance } from "../state/roster";
+import { byKey } from "../state/stored";
 
 const maxFiles = 16;
 const maxBytes = 25 << 20;
@@ -17,7 +18,7 @@ export interface Draft {
 }
 
 /** How many files are on their way to each instance. */
-export const uploadsOf = drafts(0);
+export const uploadsOf = byKey(() => signal(0));
 
 const refusal = (message: string, remedy: string) => new Failure({ code: "E_UPLOAD_FAILED", message, remedy });
 
