@@ -1,9 +1,9 @@
 import { useSignal } from "@preact/signals";
 import { ArchiveRestore } from "lucide-preact";
-import { ask, commands, give, queries } from "../bus/calls";
+import { commands, give, queries } from "../bus/calls";
 import type { Recovery } from "../bus/contract";
 import type { OnStep } from "../bus/socket";
-import { useQuery } from "../bus/useQuery";
+import { useAsk } from "../bus/useQuery";
 import { Button, Empty, Facts, Search } from "../parts/basics";
 import { FormDialog, openDialog } from "../parts/dialogs";
 import { HostField, Page } from "../parts/Page";
@@ -30,12 +30,7 @@ function Restore({ host, recovery }: { host: string; recovery: Recovery }) {
 }
 
 function SavedWork({ host }: { host: string }) {
-  const list = useQuery({
-    host,
-    subject: null,
-    load: () => ask(host, queries.Recoveries, {}),
-    when: (news) => news.settled?.service === "lifecycle",
-  });
+  const list = useAsk(host, queries.Recoveries, {}, (news) => news.settled?.service === "lifecycle");
   return (
     <Loaded answer={list}>
       {({ recoveries }) =>

@@ -1,5 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { ask } from "./calls";
 import { coalesce } from "./coalesce";
+import type { Route } from "./contract";
 import { Failure, toFailure } from "./failure";
 import { connection, links, listen, type News } from "./socket";
 
@@ -55,6 +57,16 @@ export function useQuery<T>(question: Question<T>): Answer<T> {
   }, [key]);
 
   return { ...(state?.key === key ? state : {}), reload: () => reload.current() };
+}
+
+/** Keeps the answer to one query of the bus current. */
+export function useAsk<Req, Res>(
+  host: string,
+  route: Route<"query", Req, Res>,
+  request: NoInfer<Partial<Req>>,
+  when?: Question<Res>["when"],
+) {
+  return useQuery({ host, subject: request, load: () => ask(host, route, request), when });
 }
 
 /** News of an edit to souls, config, packages or approvals. */

@@ -1,9 +1,9 @@
 import { useSignal } from "@preact/signals";
 import { History } from "lucide-preact";
-import { ask, queries } from "../bus/calls";
+import { queries } from "../bus/calls";
 import { type HarnessInfo, TypeSessionExited, TypeSpawned } from "../bus/contract";
 import type { News } from "../bus/socket";
-import { useQuery } from "../bus/useQuery";
+import { useAsk } from "../bus/useQuery";
 import { Badge, Button, Card, Empty, Facts } from "../parts/basics";
 import { WorkspacePage } from "../parts/Page";
 import { Loaded, Words } from "../parts/Problem";
@@ -21,7 +21,7 @@ const Status = ({ of }: { of: HarnessInfo }) => (
 
 function Installed({ at: { host, dir } }: { at: Workspace }) {
   const name = useSignal("");
-  const list = useQuery({ host, subject: dir, load: () => ask(host, queries.ListHarnesses, { dir, noModels: true }) });
+  const list = useAsk(host, queries.ListHarnesses, { dir, noModels: true });
   return (
     <Loaded answer={list}>
       {({ harnesses }) => {
@@ -72,12 +72,7 @@ function Installed({ at: { host, dir } }: { at: Workspace }) {
 const cameOrWent = ({ event }: News) => event?.type === TypeSpawned || event?.type === TypeSessionExited;
 
 function Conversations({ at: { host, dir } }: { at: Workspace }) {
-  const list = useQuery({
-    host,
-    subject: dir,
-    load: () => ask(host, queries.SessionHistory, { dir, recursive: true, limit: 200 }),
-    when: cameOrWent,
-  });
+  const list = useAsk(host, queries.SessionHistory, { dir, recursive: true, limit: 200 }, cameOrWent);
   return (
     <Loaded answer={list}>
       {({ conversations, total }) =>

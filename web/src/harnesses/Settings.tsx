@@ -3,7 +3,7 @@ import { Pencil, Plus, Trash2 } from "lucide-preact";
 import { ask, commands, give, queries } from "../bus/calls";
 import { CodeBadArgs, type HarnessRef, type HarnessSetting, TypeHarnessConfigured } from "../bus/contract";
 import type { News } from "../bus/socket";
-import { useQuery } from "../bus/useQuery";
+import { useAsk } from "../bus/useQuery";
 import { Badge, Button, Card, Search } from "../parts/basics";
 import { FormDialog, openDialog } from "../parts/dialogs";
 import { Check, Select, Text } from "../parts/fields";
@@ -42,12 +42,7 @@ function Change({ host, harness, setting: { key, type, secret, description, valu
 
 export function Settings(of: Of) {
   const search = useSignal("");
-  const list = useQuery({
-    host: of.host,
-    subject: of.harness,
-    load: () => ask(of.host, queries.HarnessSettings, of.harness),
-    when: configured,
-  });
+  const list = useAsk(of.host, queries.HarnessSettings, of.harness, configured);
   if (list.failure?.code === CodeBadArgs) return <Note>The settings of {of.harness.runtime} are changed in the harness itself.</Note>;
   return (
     <Card title="Settings" actions={list.data && <Search label="Filter settings" value={search} />} flush>
@@ -103,12 +98,7 @@ function ChangePlugin({ host, harness, action, name }: Of & { action: string; na
 }
 
 export function Plugins(of: Of) {
-  const list = useQuery({
-    host: of.host,
-    subject: of.harness,
-    load: () => ask(of.host, queries.HarnessPlugins, of.harness),
-    when: configured,
-  });
+  const list = useAsk(of.host, queries.HarnessPlugins, of.harness, configured);
   const change = (action: string, name?: string) => () => openDialog(<ChangePlugin {...of} action={action} name={name} />);
   // Of a harness that has none, the settings say so already.
   return list.data ? (

@@ -1,9 +1,9 @@
 import { signal } from "@preact/signals";
 import { File, FileLock, Folder, RefreshCw } from "lucide-preact";
 import { useRef } from "preact/hooks";
-import { ask, queries } from "../bus/calls";
+import { queries } from "../bus/calls";
 import type { Browsed } from "../bus/contract";
-import { about, useQuery } from "../bus/useQuery";
+import { about, useAsk } from "../bus/useQuery";
 import { Button, Plain } from "../parts/basics";
 import { Loaded, Note } from "../parts/Problem";
 import { moveFocus } from "../parts/Tabs";
@@ -34,12 +34,7 @@ function Listing({ found, open }: { found: Browsed; open: (name: string) => void
 export function Files({ instance: { key, host, home, name } }: { instance: Instance }) {
   const path = pathOf(key);
   const trail = useRef<HTMLDivElement>(null);
-  const found = useQuery({
-    host,
-    subject: [home, path.value],
-    load: () => ask(host, queries.Browse, { home, path: path.value.join("/") }),
-    when: about(name),
-  });
+  const found = useAsk(host, queries.Browse, { home, path: path.value.join("/") }, about(name));
   const go = (to: string[]) => {
     path.value = to;
     trail.current?.focus(); // The button that was pressed is about to go.

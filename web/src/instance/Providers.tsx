@@ -10,7 +10,7 @@ import {
   type View,
 } from "../bus/contract";
 import type { OnStep } from "../bus/socket";
-import { about, configEdited, useQuery } from "../bus/useQuery";
+import { about, configEdited, useAsk, useQuery } from "../bus/useQuery";
 import { Badge, Button, Card, Empty, Plain } from "../parts/basics";
 import { Dialog, FormDialog, openDialog } from "../parts/dialogs";
 import { type Cell, entry, filled, Text } from "../parts/fields";
@@ -162,7 +162,7 @@ function Provider({ capability, ...target }: Target & { capability: InspectedCap
 
 export function Providers(target: Target) {
   const { host, selector } = target;
-  const inspection = useQuery({ host, subject: selector, load: () => ask(host, queries.Inspect, selector), when: configEdited });
+  const inspection = useAsk(host, queries.Inspect, selector, configEdited);
   return (
     <Loaded answer={inspection}>
       {(data) =>

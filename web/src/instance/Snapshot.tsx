@@ -1,6 +1,6 @@
-import { ask, queries } from "../bus/calls";
+import { queries } from "../bus/calls";
 import type { Snapshot as Given } from "../bus/contract";
-import { configEdited, useQuery } from "../bus/useQuery";
+import { configEdited, useAsk } from "../bus/useQuery";
 import { Badge, Card, Facts, Plain } from "../parts/basics";
 import { Markdown } from "../parts/Markdown";
 import { Loaded, Note } from "../parts/Problem";
@@ -9,7 +9,7 @@ import { When } from "../parts/When";
 import type { Instance } from "../state/roster";
 
 export function Task({ instance: { host, home } }: { instance: Instance }) {
-  const task = useQuery({ host, subject: home, load: () => ask(host, queries.Browse, { home, path: "TASK.md" }) });
+  const task = useAsk(host, queries.Browse, { home, path: "TASK.md" });
   return (
     <Loaded answer={task}>
       {({ text = "" }) => (
@@ -46,7 +46,7 @@ function Drift({ drift }: Pick<Given, "drift">) {
 /** What the instance was given at its spawn, and how the config has moved on. */
 export function Snapshot({ instance }: { instance: Instance }) {
   const { host, home } = instance;
-  const inspection = useQuery({ host, subject: home, load: () => ask(host, queries.Inspect, { home }), when: configEdited });
+  const inspection = useAsk(host, queries.Inspect, { home }, configEdited);
   return (
     <Loaded answer={inspection}>
       {({ snapshot }) =>

@@ -1,10 +1,10 @@
 // What can be done to an instance. Each is one command, with a form where it needs a choice.
 import { useSignal } from "@preact/signals";
-import { ask, commands, give, queries } from "../bus/calls";
+import { commands, give, queries } from "../bus/calls";
 import { CodeHistoryLost, LandUpToDate, type RetirePreview } from "../bus/contract";
 import { toFailure } from "../bus/failure";
 import type { OnStep } from "../bus/socket";
-import { about, useQuery } from "../bus/useQuery";
+import { about, useAsk } from "../bus/useQuery";
 import { Badge, Facts } from "../parts/basics";
 import { dialogIsOpen, FormDialog, openDialog } from "../parts/dialogs";
 import { Area, Check, Text } from "../parts/fields";
@@ -47,7 +47,7 @@ export const interrupt = ({ host, home, name }: Instance) =>
   });
 
 export function Messages({ instance: { host, home, name }, waiting }: Of & { waiting?: boolean }) {
-  const list = useQuery({ host, subject: home, load: () => ask(host, queries.ListMessages, { home }), when: about(name) });
+  const list = useAsk(host, queries.ListMessages, { home }, about(name));
   const messages = (list.data?.messages ?? []).filter(({ status }) => !waiting || status === "queued" || status === "held").slice(-4);
   return messages.length === 0 ? null : (
     <ul class="messages" aria-label="Latest messages">
@@ -128,7 +128,7 @@ function consequences(preview: RetirePreview) {
 function Retire({ instance: { host, home, name, work, problem } }: Of) {
   const [deleteBranch, cascade, force] = [useSignal(false), useSignal(false), useSignal(false)];
   const request = { home, deleteBranch: deleteBranch.value, cascade: cascade.value, force: force.value };
-  const preview = useQuery({ host, subject: request, load: () => ask(host, queries.PreviewRetire, request) });
+  const preview = useAsk(host, queries.PreviewRetire, request);
   const retire = async (onStep: OnStep) => {
     const { workRecovery, warnings } = await give(host, commands.Retire, request, onStep);
     toast(`Retired ${name}.${workRecovery ? " Its unsaved work is under Activity, in Saved work." : ""}`, warnings);

@@ -1,7 +1,7 @@
 // What a job does: the fields of each kind, and the part of the definition that they make.
-import { ask, queries } from "../bus/calls";
+import { queries } from "../bus/calls";
 import { type Action, JobCommand, JobNotify, JobOperation, JobSpawn, JobWake, JobWebhook, OperationAction } from "../bus/contract";
-import { useQuery } from "../bus/useQuery";
+import { useAsk } from "../bus/useQuery";
 import { Arguments, operationsOf, providersOf } from "../instance/Providers";
 import { Area, type Cell, cell, type Choice, entry, filled, Select, Text } from "../parts/fields";
 import { Note, Problem } from "../parts/Problem";
@@ -46,7 +46,7 @@ function InstanceField({ at, trigger, values }: Props) {
 function OperationFields(props: Props) {
   const { at, values, args } = props;
   const selector = values.value.home ? { home: values.value.home } : { dir: at.dir, soul: values.value.soul };
-  const inspection = useQuery({ host: at.host, subject: selector, load: () => ask(at.host, queries.Inspect, selector) });
+  const inspection = useAsk(at.host, queries.Inspect, selector);
   // Arguments need a command line, and that needs an agent.
   const offered = (inspection.data ? providersOf(inspection.data).flatMap(operationsOf) : []).filter(
     (op) => op.kind === OperationAction && (selector.home || !op.args?.some((arg) => arg.required)),

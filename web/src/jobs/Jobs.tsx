@@ -1,9 +1,9 @@
 import { useSignal } from "@preact/signals";
 import { CalendarClock, History, Pause, Pencil, Play, Plus, Power, Trash2 } from "lucide-preact";
-import { ask, commands, give, queries } from "../bus/calls";
+import { commands, give, queries } from "../bus/calls";
 import { CodeNoDeployment, type JobRef, type JobStatus, type Outcome, type Run } from "../bus/contract";
 import type { News } from "../bus/socket";
-import { configEdited, useQuery } from "../bus/useQuery";
+import { configEdited, useAsk } from "../bus/useQuery";
 import { Badge, Button, Card, Empty, type Tone } from "../parts/basics";
 import { Dialog, FormDialog, openDialog } from "../parts/dialogs";
 import { Check } from "../parts/fields";
@@ -51,7 +51,7 @@ function actionWords({ kind, agent, task, operation, home, message, argv, url }:
 type Job = { host: string; job: JobRef };
 
 function Runs({ host, job }: Job) {
-  const history = useQuery({ host, subject: job, load: () => ask(host, queries.JobHistory, job), when: jobsChanged });
+  const history = useAsk(host, queries.JobHistory, job, jobsChanged);
   return (
     <Dialog title={`Runs of ${job.id}`}>
       <div class="body" tabIndex={0}>
@@ -183,12 +183,7 @@ const noSouls = (
 );
 
 function List({ at, trigger }: { at: Workspace; trigger: boolean }) {
-  const list = useQuery({
-    host: at.host,
-    subject: [at, trigger],
-    load: () => ask(at.host, queries.ListJobs, { dir: at.dir, trigger }),
-    when: jobsChanged,
-  });
+  const list = useAsk(at.host, queries.ListJobs, { dir: at.dir, trigger }, jobsChanged);
   const add = (
     <Button icon={Plus} onClick={() => openDialog(<JobForm at={at} trigger={trigger} />)}>
       New {trigger ? "trigger" : "schedule"}

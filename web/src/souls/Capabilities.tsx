@@ -1,9 +1,9 @@
 import { useSignal } from "@preact/signals";
 import { Download } from "lucide-preact";
-import { ask, commands, give, queries } from "../bus/calls";
+import { commands, give, queries } from "../bus/calls";
 import { HealthOK, HealthUntrusted, type InspectedCapability } from "../bus/contract";
 import type { OnStep } from "../bus/socket";
-import { configEdited, useQuery } from "../bus/useQuery";
+import { configEdited, useAsk } from "../bus/useQuery";
 import { Badge, Button, Facts } from "../parts/basics";
 import { FormDialog, openDialog } from "../parts/dialogs";
 import { Select, Text } from "../parts/fields";
@@ -87,13 +87,8 @@ function List({ at }: { at: Workspace }) {
   const { host, dir } = at;
   const soul = useSignal("");
   const souls = useSouls(at);
-  const types = useQuery({ host, subject: at, load: () => ask(host, queries.ListTypes, { dir }), when: configEdited });
-  const answer = useQuery({
-    host,
-    subject: [dir, soul.value],
-    load: () => ask(host, queries.Inspect, { dir, soul: soul.value, bundled: true }),
-    when: configEdited,
-  });
+  const types = useAsk(host, queries.ListTypes, { dir }, configEdited);
+  const answer = useAsk(host, queries.Inspect, { dir, soul: soul.value, bundled: true }, configEdited);
   const target = soul.value ? `soul:${soul.value}` : "global";
   return (
     <>

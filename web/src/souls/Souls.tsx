@@ -1,9 +1,9 @@
 import { useSignal } from "@preact/signals";
 import { CalendarClock, Plus, Rocket, Sparkles } from "lucide-preact";
-import { ask, commands, give, queries } from "../bus/calls";
+import { commands, give, queries } from "../bus/calls";
 import { type InspectedSoul, KindPersistent, WorkWorktree } from "../bus/contract";
 import type { OnStep } from "../bus/socket";
-import { configEdited, useQuery } from "../bus/useQuery";
+import { configEdited, useAsk } from "../bus/useQuery";
 import { JobForm } from "../jobs/JobForm";
 import { Badge, Button, Card, Empty, Facts } from "../parts/basics";
 import { FormDialog, openDialog } from "../parts/dialogs";
@@ -54,12 +54,7 @@ const newSoul = () => workspace.value && openDialog(<NewSoul at={workspace.value
 
 function Detail({ at, soul: { name, agentsRoot } }: { at: Workspace; soul: InspectedSoul }) {
   const selector = { dir: at.dir, soul: name, agentsRoot };
-  const inspection = useQuery({
-    host: at.host,
-    subject: selector,
-    load: () => ask(at.host, queries.Inspect, selector),
-    when: (news) => configEdited(news) || news.settled?.service === "lifecycle",
-  });
+  const inspection = useAsk(at.host, queries.Inspect, selector, (news) => configEdited(news) || news.settled?.service === "lifecycle");
   const home = { host: at.host, dir: agentsRoot ? dirname(agentsRoot) : at.dir };
   const actions = (
     <>
@@ -109,12 +104,7 @@ function Detail({ at, soul: { name, agentsRoot } }: { at: Workspace; soul: Inspe
 }
 
 function List({ at }: { at: Workspace }) {
-  const inspection = useQuery({
-    host: at.host,
-    subject: at,
-    load: () => ask(at.host, queries.Inspect, { dir: at.dir }),
-    when: configEdited,
-  });
+  const inspection = useAsk(at.host, queries.Inspect, { dir: at.dir }, configEdited);
   return (
     <>
       <Approvals at={at} />
