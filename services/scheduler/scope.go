@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"time"
 
@@ -77,9 +78,23 @@ func (s *scope) find(name events.JobName) (*job, error) {
 }
 
 // on reports whether the job fires by itself.
-func (j *job) on() bool {
-	return j.def != nil && j.scope.problem == nil && j.invalid == nil && j.item.Approved && !j.def.Disabled()
+func (j *job) on() bool { return j.scope.problem == nil && j.whyOff() == "" }
+
+// whyOff is the reason of the runs that a job skips for not being on. It is empty for one that is.
+func (j *job) whyOff() string {
+	switch {
+	case j.def == nil || j.def.Disabled():
+		return ledger.SwitchedOff
+	case j.invalid != nil:
+		return ledger.Invalid
+	case !j.item.Approved:
+		return ledger.NotApproved
+	}
+	return ""
 }
+
+// hears reports whether a trigger keeps a record of events: it is on, or it was and nobody has switched it off.
+func (j *job) hears() bool { return j.scope.SetUp[j.Item()].Match != nil }
 
 // unfit says why the job may not run, even by hand.
 func (j *job) unfit() error {
@@ -246,19 +261,13 @@ func (sc *scheduler) arm(ctx context.Context, s *scope) error {
 	changed := false
 	for _, j := range s.jobs {
 		j.item.Approved = j.def != nil && approved[j.Item()] == j.item.Digest
-		state, when := s.SetUp[j.Item()], ""
-		if j.on() {
-			when = jobfile.When(*j.def)
+		state, err := sc.nextSetUp(ctx, j)
+		if err != nil {
+			return err
+		} else if !reflect.DeepEqual(state, s.SetUp[j.Item()]) {
+			s.SetUp[j.Item()], changed = state, true
 		}
-		if when != state.When {
-			if state.When, state.Since, changed = when, sc.clock.Now(), true; j.Trigger {
-				if state.After, err = sc.endOfHistory(ctx); err != nil {
-					return err
-				}
-			}
-			s.SetUp[j.Item()] = state
-		}
-		if j.on() && j.Trigger {
+		if j.hears() {
 			sc.listening.Do(func() { go sc.listen() })
 		} else if j.on() {
 			j.nextSlot = j.Next(j.schedule())
@@ -268,4 +277,24 @@ func (sc *scheduler) arm(ctx context.Context, s *scope) error {
 		return nil
 	}
 	return sc.saveScope(s)
+}
+
+// nextSetUp brings a job's set-up in line with its entry and its approval.
+func (sc *scheduler) nextSetUp(ctx context.Context, j *job) (state setUp, err error) {
+	state = j.scope.SetUp[j.Item()]
+	if !j.on() {
+		if state.When = ""; j.whyOff() == ledger.SwitchedOff {
+			state.Match = nil
+		}
+		return state, nil
+	}
+	if j.Trigger {
+		state.Match = &j.def.Match
+	}
+	if when := jobfile.When(*j.def); when != state.When {
+		if state.When, state.Since = when, sc.clock.Now(); j.Trigger {
+			state.After, err = sc.endOfHistory(ctx)
+		}
+	}
+	return state, err
 }

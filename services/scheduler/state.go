@@ -56,6 +56,9 @@ type setUp struct {
 	Since time.Time       `json:"since,omitzero"`
 	After ledger.Position `json:"after,omitzero"`
 	Path  string          `json:"path,omitempty"`
+	// Match is what a trigger waited for when it was last on. It stays while the
+	// entry is invalid or not approved, so that the events which pass are recorded.
+	Match *events.Match `json:"match,omitempty"`
 }
 
 func (sc *scheduler) statePath(parts ...string) string {

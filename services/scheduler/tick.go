@@ -96,7 +96,7 @@ func sortOut(jobs []*job, minute time.Time) (due []*job, others []events.Conside
 		case j.def.Disabled() || !j.slots.Next(minute.Add(-time.Second)).Equal(minute):
 			continue
 		case !j.on():
-			seen.Reason = "not approved"
+			seen.Reason = ledger.NotApproved
 		case !j.Cursor.Before(minute):
 			seen.Reason = "this minute has been dealt with"
 		default:

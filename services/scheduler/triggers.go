@@ -65,7 +65,7 @@ func (sc *scheduler) resumeConsumer(ctx context.Context) (_ jetstream.Consumer, 
 	sc.mu.Lock()
 	for _, s := range sc.scopes {
 		for item, state := range s.SetUp {
-			if state.When != "" && strings.HasPrefix(item, events.JobName{Trigger: true}.Item()) {
+			if state.Match != nil || state.When != "" && strings.HasPrefix(item, events.JobName{Trigger: true}.Item()) {
 				done = min(done, state.After.In(end.Store))
 			}
 		}
@@ -114,10 +114,11 @@ func (sc *scheduler) enter(s *scope, m events.Message, raw []byte, at ledger.Pos
 	}
 	laps, changed := s.loops.Observe(m, at, sc.lapsOf)
 	for _, j := range s.triggers {
-		if !j.on() || at.Sequence <= s.SetUp[j.Item()].After.In(at.Store) || !matches(j.def.Match, s.Dir, m) || j.echoes(m) {
+		if state := s.SetUp[j.Item()]; !j.hears() || at.Sequence <= state.After.In(at.Store) || !matches(*state.Match, s.Dir, m) || j.echoes(m) {
 			continue
 		}
-		if r := j.Take(*j.def, ledger.Event{ID: m.ID(), Raw: raw, At: at, Time: m.Time(), Depth: sc.depthOf(m), Laps: laps}, sc.clock.Now()); r != nil {
+		e := ledger.Event{ID: m.ID(), Raw: raw, At: at, Time: m.Time(), Depth: sc.depthOf(m), Laps: laps, Skip: j.whyOff()}
+		if r := j.Take(*j.def, e, sc.clock.Now()); r != nil {
 			sc.changed(j, r)
 		}
 		sc.changed(j)
@@ -142,7 +143,7 @@ func (sc *scheduler) saveEntered(s *scope, loopsChanged bool) (err error) {
 // catchUp gives a scope's triggers the events that came while it had a problem. They know any that come again.
 func (sc *scheduler) catchUp(ctx context.Context, s *scope) error {
 	end, err := sc.endOfHistory(ctx)
-	if err == nil && slices.ContainsFunc(s.triggers, (*job).on) {
+	if err == nil && slices.ContainsFunc(s.triggers, (*job).hears) {
 		err = sc.Client.Events(ctx, client.Filter{After: s.Behind.In(end.Store)}, func(m events.Message) error {
 			sequence, _ := strconv.ParseUint(events.Extension(m, events.ExtSequence), 10, 64) // The reader has just set it.
 			m.SetExtension(events.ExtSequence, nil)

@@ -28,7 +28,7 @@ func (sc *scheduler) giveTurns() {
 		switch {
 		case r.Outcome != events.RunDue || j.scope.problem != nil:
 		case !j.on():
-			r.Close(events.RunSkipped, "switched off", sc.clock.Now())
+			r.Close(events.RunSkipped, j.whyOff(), sc.clock.Now())
 			sc.changed(j, r)
 		case r == j.With(events.RunDue):
 			waiting = append(waiting, j)

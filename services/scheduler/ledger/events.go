@@ -47,6 +47,8 @@ type Event struct {
 	// Depth is the number of triggers in a row that led to it.
 	Depth int
 	Laps  Laps
+	// Skip, if set, is why the trigger cannot fire at present.
+	Skip string
 }
 
 // DepthOf reads the depth of a trigger's run from its id, or from an id that begins with it.
@@ -67,9 +69,9 @@ func DepthOf(id string) int {
 }
 
 // Take accounts for an event, and returns its record: one that is due, or
-// skipped with the limit as its reason. It returns nil for an event that has
-// been taken before, and for one that is only counted on the last record, so
-// that telling of a limit cannot keep a loop going.
+// skipped with a reason. It returns nil for an event that has been taken
+// before, and for one that is only counted on the last record, so that
+// telling of a skip cannot keep a loop going.
 func (l *Ledger) Take(job events.Job, e Event, now time.Time) *Record {
 	run := events.Run{ScheduledFor: e.Time, Kind: job.Kind, Event: e.ID, Depth: e.Depth + 1}
 	run.ID = fmt.Sprintf("%s-%s-d%d", l.Prefix, events.Key(e.ID)[:12], run.Depth)
@@ -79,14 +81,14 @@ func (l *Ledger) Take(job events.Job, e Event, now time.Time) *Record {
 	l.Seen = e.At
 	// The rate goes by the events' own times, so that a backlog is no burst.
 	l.Recent = slices.DeleteFunc(l.Recent, func(t time.Time) bool { return e.Time.Sub(t).Abs() >= time.Minute })
-	limit := l.limit(job, run.Depth, e.Laps)
-	if n := len(l.Records); limit != "" && n > 0 && l.Records[n-1].Reason == limit {
+	skip := cmp.Or(e.Skip, l.limit(job, run.Depth, e.Laps))
+	if n := len(l.Records); skip != "" && n > 0 && l.Records[n-1].Reason == skip {
 		l.Records[n-1].More++
 		return nil
 	}
 	r := l.Add(run)
-	if r.Laps = e.Laps; limit != "" {
-		r.Close(events.RunSkipped, limit, now)
+	if r.Laps = e.Laps; skip != "" {
+		r.Close(events.RunSkipped, skip, now)
 	} else {
 		r.Payload, l.Recent = e.Raw, append(l.Recent, e.Time)
 	}

@@ -13,6 +13,16 @@ import (
 // kept is how many closed records a ledger keeps.
 const kept = 100
 
+// The reasons why a run waits or is skipped, besides the limits of a trigger.
+const (
+	HostBusy     = "host busy"
+	StillRunning = "still running"
+	Unresolved   = "an earlier outcome is unknown"
+	SwitchedOff  = "switched off"
+	NotApproved  = "not approved"
+	Invalid      = "invalid"
+)
+
 // Ledger is what is stored of a job's runs.
 type Ledger struct {
 	// Prefix begins the id of each run. It is unique to the job on this host.

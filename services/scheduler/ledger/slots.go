@@ -13,13 +13,6 @@ const Grace = time.Minute
 // listedMisses is how many missed slots in a row get a record each. One more stands for the earlier ones.
 const listedMisses = 20
 
-// The reasons why a slot waits or is skipped.
-const (
-	HostBusy     = "host busy"
-	StillRunning = "still running"
-	Unresolved   = "an earlier outcome is unknown"
-)
-
 // Schedule is what a ledger has to know of a job that runs by the clock.
 type Schedule struct {
 	Slots   slots.Slots
