@@ -106,8 +106,12 @@ func survey(ctx context.Context, all []machineStatus, show func(machineStatus)) 
 	for i := range all {
 		select {
 		case <-done[i]:
-			show(all[i])
 		case <-prompt.Done():
+		}
+		select {
+		case <-done[i]:
+			show(all[i])
+		default:
 			count++
 			go func() {
 				<-done[i]
