@@ -8,6 +8,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"oats.example/oats/internal/jobfile"
@@ -22,7 +23,7 @@ import (
 // scope is a directory with an oats-schedules.json.
 type scope struct {
 	scopeState
-	// jobs also holds those of which only a ledger is left.
+	// jobs also holds those of which only a ledger or a set-up is left.
 	jobs     map[events.JobName]*job
 	triggers []*job
 	loops    ledger.Loops
@@ -46,6 +47,11 @@ type job struct {
 	slots    slots.Slots
 	nextSlot time.Time
 	unsaved  bool
+}
+
+// jobName reverses [events.JobName.Noun].
+func jobName(noun, id string) events.JobName {
+	return events.JobName{ID: id, Trigger: noun == events.JobName{Trigger: true}.Noun()}
 }
 
 func (s *scope) job(name events.JobName) *job {
@@ -177,6 +183,11 @@ func (sc *scheduler) addScope(state scopeState) error {
 		state.SetUp, state.Paths = map[string]setUp{}, map[string]string{}
 	}
 	s := &scope{scopeState: state, jobs: map[events.JobName]*job{}}
+	// One that has left the file meanwhile must be seen to be off.
+	for item := range s.SetUp {
+		noun, id, _ := strings.Cut(item, ":")
+		s.job(jobName(noun, id))
+	}
 	var err error
 	if s.loops, _, err = loadState[ledger.Loops](sc, sc.statePath(events.Key(s.Dir), loopsFile)); err != nil {
 		return err

@@ -120,7 +120,7 @@ func (sc *scheduler) loadLedgers(s *scope) error {
 		if len(parts) != 3 || parts[0] == "" {
 			continue
 		}
-		j := s.job(events.JobName{ID: parts[1], Trigger: parts[0] == events.JobName{Trigger: true}.Noun()})
+		j := s.job(jobName(parts[0], parts[1]))
 		kept, found, err := loadState[ledger.Ledger](sc, sc.ledgerPath(j))
 		if err != nil {
 			return err

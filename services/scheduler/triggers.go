@@ -64,8 +64,8 @@ func (sc *scheduler) resumeConsumer(ctx context.Context) (_ jetstream.Consumer, 
 	done := end.Sequence
 	sc.mu.Lock()
 	for _, s := range sc.scopes {
-		for item, state := range s.SetUp {
-			if state.Match != nil || state.When != "" && strings.HasPrefix(item, events.JobName{Trigger: true}.Item()) {
+		for _, j := range s.jobs {
+			if state := s.SetUp[j.Item()]; j.hears() || j.Trigger && state.When != "" {
 				done = min(done, state.After.In(end.Store))
 			}
 		}
