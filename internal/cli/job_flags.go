@@ -91,8 +91,28 @@ func (a *app) fillJob(cmd *cobra.Command, o *jobOptions, req *events.SaveJobRequ
 		return err
 	}
 	req.Partial = true
-	req.Spec, err = json.Marshal(o.Job)
+	req.Spec, err = o.partialSpec(cmd.Flags(), req.Trigger)
 	return err
+}
+
+// partialSpec also names the fields that the flags clear, which the JSON of a job leaves out.
+func (o *jobOptions) partialSpec(flags *pflag.FlagSet, trigger bool) (json.RawMessage, error) {
+	var fields map[string]any
+	raw, err := json.Marshal(o.Job)
+	if err := cmp.Or(err, json.Unmarshal(raw, &fields)); err != nil {
+		return nil, err
+	}
+	for name, empty := range map[string]any{
+		"tz": "", "soul": "", "rate": 0, "rounds": 0, "task": "", "purpose": "", "repo": "", "runtime": "", "model": "", "backend": "", "message": "",
+	} {
+		if flags.Changed(name) && fields[name] == nil {
+			fields[name] = empty
+		}
+	}
+	if trigger && cmp.Or(o.wake, o.instance) == ownInstance {
+		fields["home"] = ""
+	}
+	return json.Marshal(fields)
 }
 
 func (o *jobOptions) condition(cmd *cobra.Command) error {

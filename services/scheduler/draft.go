@@ -46,7 +46,7 @@ func (d *draft) make(ctx context.Context) (err error) {
 	} else if err := d.complete(ctx); err != nil {
 		return err
 	} else if d.old != nil && d.req.Partial && string(d.req.Spec) == `{"enabled":false}` {
-		return nil // Even a broken job can be switched off.
+		return d.checkSwitchOff()
 	} else if _, err := check(d.scope.Dir, jobfile.Entry{JobName: d.req.JobName, Job: d.job}, slots.Zones{}); err != nil {
 		return err
 	} else if err := d.checkNames(ctx); err != nil {
@@ -60,6 +60,14 @@ func (d *draft) make(ctx context.Context) (err error) {
 	return d.rehearse(ctx)
 }
 
+// checkSwitchOff lets even an invalid job be switched off, unless writing it would lose a part of its entry.
+func (d *draft) checkSwitchOff() error {
+	if !d.old.partial {
+		return nil
+	}
+	return events.Classify(d.old.invalid, events.CodeScheduleInvalid).WithRemedy("it does not run as it is; mend it in %s, or remove it", jobfile.Path(d.scope.Dir))
+}
+
 // identity is what cannot change while a run is under way.
 func identity(a events.Action) string {
 	return strings.Join(append([]string{a.Kind, a.Agent, a.AgentsRoot, a.Repo, a.Purpose, a.Home, a.Cwd}, a.Argv...), "\x00")
@@ -69,6 +77,9 @@ func identity(a events.Action) string {
 func (d *draft) merge() error {
 	if err := jobfile.Decode("the spec", d.req.Spec, &d.job); err != nil || d.old == nil || !d.req.Partial {
 		return err
+	}
+	if d.old.partial {
+		d.warn("left out what could not be read: %v", d.old.invalid)
 	}
 	base := *d.old.def
 	if d.job.Kind != "" && d.job.Kind != base.Kind {

@@ -41,9 +41,11 @@ type job struct {
 	ledger.Ledger
 	scope *scope
 	// def is nil if the file no longer has it.
-	def      *events.Job
-	item     events.TrustItem
-	invalid  error
+	def     *events.Job
+	item    events.TrustItem
+	invalid error
+	// partial is set if def lacks something of the entry, which invalid names.
+	partial  bool
 	slots    slots.Slots
 	nextSlot time.Time
 	unsaved  bool
@@ -254,7 +256,8 @@ func (s *scope) read() error {
 	zones := slots.Zones{}
 	for _, entry := range entries {
 		j := s.job(entry.JobName)
-		if j.def, j.item, j.invalid = &entry.Job, entry.TrustItem(s.Dir), entry.Err; entry.Err == nil {
+		j.def, j.item, j.invalid, j.partial = &entry.Job, entry.TrustItem(s.Dir), entry.Err, entry.Err != nil
+		if !j.partial {
 			j.slots, j.invalid = check(s.Dir, entry, zones)
 		}
 	}
