@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,9 +14,7 @@ import (
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/jobfile"
 	"oats.example/oats/internal/layout"
-	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
-	"oats.example/oats/services/scheduler/outbound"
 	"oats.example/oats/services/scheduler/slots"
 )
 
@@ -129,64 +126,6 @@ func inField(field string, err error) error {
 		return nil
 	}
 	return invalid(field, events.Classify(err, events.CodeScheduleInvalid).Remedy, "%v", err)
-}
-
-// rehearse refuses a job whose soul or instance is not there, and warns of what else would fail when nobody is looking.
-func (d *draft) rehearse(ctx context.Context) error {
-	a := d.job.Action
-	unattended, err := environ.Unattended(d.Dir.Env(), d.env.Get("PATH"))
-	if err != nil {
-		d.warn("%v", err)
-	}
-	search := events.HarnessSearch{Env: unattended, Runtimes: collect(events.Runtimes(), func(name string) events.Runtime { return events.Runtime{Name: name} })}
-	var wanted []string
-	switch {
-	case a.Kind == events.JobNotify:
-		if _, found := unattended.LookPath(outbound.Notifier()); !found {
-			d.warn("%s is not on the PATH, and no notice can be raised without it", outbound.Notifier())
-		}
-		return nil
-	case a.Kind == events.JobWebhook:
-		if name, hidden := strings.CutPrefix(a.URL, urlFromEnv); hidden && unattended.Get(name) == "" {
-			d.warn("%s does not set %s", d.Dir.Env(), name)
-		}
-		return nil
-	case a.Home != "":
-		if _, err := d.locate(ctx, d.scope.Dir, events.Ref{Home: a.Home}); err != nil {
-			return inField("home", err)
-		} else if a.Kind == events.JobOperation {
-			d.tryOperation(ctx, unattended)
-		}
-	case a.Kind == events.JobCommand:
-		d.tryCommand(ctx, unattended)
-	case a.Kind == events.JobSpawn:
-		plan, err := client.Ask(ctx, d.Client, events.PlanSpawn, spawnRequest(d.scope.Dir, a), client.WithEnv(unattended))
-		if errors.Is(err, events.CodeUnknownAgent) || errors.Is(err, events.CodeAmbiguousSoul) || errors.Is(err, events.CodeNoDeployment) {
-			return inField("agent", err)
-		} else if err != nil {
-			d.warn("a spawn would fail now: %s", events.Classify(err, events.CodeSpawnFailed).Explain())
-		} else {
-			search.Runtimes, wanted = []events.Runtime{plan.Runtime}, plan.InheritEnv
-		}
-	}
-	harnesses, err := client.Ask(ctx, d.Client, events.FindHarnesses, search)
-	for _, harness := range harnesses {
-		if wanted = append(wanted, harness.Providers...); len(harnesses) == 1 && harness.Path == "" {
-			d.warn("the harness %s is not on the PATH", harness.Name)
-		}
-	}
-	d.warnOfMissing(wanted, unattended)
-	return err
-}
-
-// warnOfMissing names the variables that an agent would get from the caller, and will not get from a run.
-func (d *draft) warnOfMissing(wanted []string, unattended environ.Env) {
-	with, _ := d.env.ForAgent(wanted...)
-	without, _ := d.env.ForAgent()
-	known := append(without.Names(), unattended.Names()...)
-	if missing := slices.DeleteFunc(with.Names(), func(name string) bool { return slices.Contains(known, name) }); len(missing) > 0 {
-		d.warn("runs will not have your %s; add what they need to %s, one NAME=value a line, with mode 600", strings.Join(missing, ", "), d.Dir.Env())
-	}
 }
 
 func (d *draft) warn(format string, args ...any) {

@@ -1,17 +1,11 @@
 package scheduler
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	"oats.example/oats/internal/environ"
-	"oats.example/oats/internal/proc"
-	"oats.example/oats/internal/statedir"
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
@@ -47,29 +41,6 @@ func (d *draft) checkNames(ctx context.Context) error {
 		return nil
 	}
 	return invalid("on", remedy, "no event has the type %q", m.On)
-}
-
-// tryOperation only warns, since the provider is resolved when the job runs.
-func (d *draft) tryOperation(ctx context.Context, env environ.Env) {
-	req := events.OperationRequest{Selector: events.Selector{Home: d.job.Home}, Operation: d.job.Operation}
-	if _, err := client.Ask(ctx, d.Client, events.ResolveOperation, events.OperationQuery{OperationRequest: req, Path: env.Get("PATH")}); err != nil {
-		d.warn("a run would fail now: %s", events.Classify(err, events.CodeScheduleFailed).Explain())
-	}
-}
-
-// tryCommand asks for the help of a job's command, which runs none of its code. A capability may yet bring it.
-func (d *draft) tryCommand(ctx context.Context, env environ.Env) {
-	if strings.HasPrefix(d.job.Argv[1], "-") {
-		return
-	}
-	env = env.With(map[string]string{statedir.Variable: string(d.Dir)})
-	out, _ := proc.Run(ctx, proc.Cmd{ // It is the answer that tells.
-		Argv: []string{d.Program, d.job.Argv[1], "--help", "--json"}, Dir: cmp.Or(d.job.Cwd, d.scope.Dir), Env: env, Timeout: 5 * time.Second, Limit: commandOutput,
-	})
-	var answer envelope
-	if json.Unmarshal(out.Stdout, &answer) == nil && answer.Error != nil && answer.Error.Code == events.CodeUnknownCommand {
-		d.warn("a run would fail now: %s", answer.Error.Explain())
-	}
 }
 
 func didYouMean(word string, known []string) string {
