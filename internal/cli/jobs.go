@@ -86,8 +86,9 @@ func (j jobCommands) toggle(name, short string, enabled bool) *cobra.Command {
 func (j jobCommands) remove() *cobra.Command {
 	var force bool
 	cmd := j.one("remove", "Remove it, and the record of its runs", func(ctx context.Context, ref events.JobRef) error {
-		res, err := do(ctx, j.app, events.RemoveJob, events.JobRequest{JobRef: ref, Force: force})
-		return j.report(res, err, func() { j.out.line("Removed the %s %s.", j.noun(), strong(res.Removed)) })
+		return report(j.app, func(res events.JobRemoved) {
+			j.out.line("Removed the %s %s.", j.noun(), strong(res.Removed))
+		})(do(ctx, j.app, events.RemoveJob, events.JobRequest{JobRef: ref, Force: force}))
 	})
 	j.changes(cmd).Flags().BoolVar(&force, "force", false, "even while it runs; what it has launched goes on")
 	return cmd
@@ -101,13 +102,13 @@ func (j jobCommands) list() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			list, err := ask(cmd.Context(), j.app, events.ListJobs, ref)
-			return j.report(list, err, func() { j.printList(slices.Concat(list.Schedules, list.Triggers)) })
+			return report(j.app, j.printList)(ask(cmd.Context(), j.app, events.ListJobs, ref))
 		},
 	}
 }
 
-func (j jobCommands) printList(jobs []events.JobStatus) {
+func (j jobCommands) printList(list events.JobList) {
+	jobs := slices.Concat(list.Schedules, list.Triggers)
 	if len(jobs) == 0 {
 		j.out.line("There are no %ss here. `oats %s add --help` has examples.", j.noun(), j.noun())
 		return
@@ -131,37 +132,27 @@ func (j jobCommands) printList(jobs []events.JobStatus) {
 
 func (j jobCommands) history() *cobra.Command {
 	return j.one("history", "Show its latest runs, newest first", func(ctx context.Context, ref events.JobRef) error {
-		history, err := ask(ctx, j.app, events.JobHistory, ref)
-		return j.report(history, err, func() {
-			if len(history.Runs) == 0 {
-				j.out.line("%s has not run yet.", strong(ref.ID))
-				return
-			}
-			rows := [][]styled{heading("DUE", "OUTCOME", "RUN", "")}
-			for _, run := range history.Runs {
-				rows = append(rows, []styled{plain(localTime(run.ScheduledFor)), outcome(run.Outcome), faint(run.ID), plain(describeRun(run))})
-			}
-			j.out.table("", rows)
-		})
+		return report(j.app, j.printRuns)(ask(ctx, j.app, events.JobHistory, ref))
 	})
 }
 
-// report prints an answer as JSON, or has it put in words.
-func (a *app) report(answer any, err error, inWords func()) error {
-	if err != nil {
-		return err
-	} else if a.json {
-		return a.envelope(answer)
+func (a *app) printRuns(history events.RunHistory) {
+	if len(history.Runs) == 0 {
+		a.out.line("%s has not run yet.", strong(history.ID))
+		return
 	}
-	inWords()
-	return nil
+	rows := [][]styled{heading("DUE", "OUTCOME", "RUN", "")}
+	for _, run := range history.Runs {
+		rows = append(rows, []styled{plain(localTime(run.ScheduledFor)), outcome(run.Outcome), faint(run.ID), plain(describeRun(run))})
+	}
+	a.out.table("", rows)
 }
 
 func (a *app) reportJob(res events.JobResult, err error) error {
-	return a.report(res, err, func() {
+	return report(a, func(res events.JobResult) {
 		a.warnings(res.Warnings)
 		a.printJob(*cmp.Or(res.Schedule, res.Trigger))
-	})
+	})(res, err)
 }
 
 func (a *app) printJob(job events.JobStatus) {

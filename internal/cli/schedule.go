@@ -48,11 +48,10 @@ func (j jobCommands) run() *cobra.Command {
 func (j jobCommands) reconcile() *cobra.Command {
 	var force bool
 	cmd := j.one("reconcile", "Settle a run whose outcome is unknown", func(ctx context.Context, ref events.JobRef) error {
-		res, err := do(ctx, j.app, events.ReconcileJob, events.JobRequest{JobRef: ref, Force: force})
-		return j.report(res, err, func() {
+		return report(j.app, func(res events.JobResult) {
 			j.out.line("%s: %s", strong(ref.ID), res.Reconciled)
 			j.out.facts("instance", orZero(res.Schedule.LastRun).Instance, "remedy", res.Remedy)
-		})
+		})(do(ctx, j.app, events.ReconcileJob, events.JobRequest{JobRef: ref, Force: force}))
 	})
 	j.changes(cmd).Flags().BoolVar(&force, "clear", false, "let the job run again although no instance of that run is found")
 	return cmd
@@ -65,21 +64,12 @@ func (a *app) tickCommand() *cobra.Command {
 		Use: "tick", Short: "Run what is due this minute and has not run; the daemon does that by itself",
 		Example: "  oats schedule tick --dry-run", Args: a.hostOrHere(&req.Host),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			var res events.TickResult
-			if req.Place, err = a.place(); err == nil && dryRun {
-				res, err = ask(cmd.Context(), a, events.PreviewTick, req)
-			} else if err == nil {
-				res, err = do(cmd.Context(), a, events.Tick, req)
+			if req.Place, err = a.place(); err != nil {
+				return err
+			} else if dryRun {
+				return report(a, a.printTick)(ask(cmd.Context(), a, events.PreviewTick, req))
 			}
-			return a.report(res, err, func() {
-				var rows [][]styled
-				for _, c := range res.Considered {
-					rows = append(rows, []styled{strong(c.ID), outcome(c.Action), plain(describeRun(events.Run{Instance: c.Instance, Reason: c.Reason, Error: c.Error}))})
-				}
-				if a.out.table("", rows); len(rows) == 0 {
-					a.out.line("Nothing is due this minute.")
-				}
-			})
+			return report(a, a.printTick)(do(cmd.Context(), a, events.Tick, req))
 		},
 	}
 	a.changes(cmd).Flags().BoolVar(&req.Host, "host", false, "in every workspace of this host")
@@ -87,16 +77,25 @@ func (a *app) tickCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) printTick(res events.TickResult) {
+	var rows [][]styled
+	for _, c := range res.Considered {
+		rows = append(rows, []styled{strong(c.ID), outcome(c.Action), plain(describeRun(events.Run{Instance: c.Instance, Reason: c.Reason, Error: c.Error}))})
+	}
+	if a.out.table("", rows); len(rows) == 0 {
+		a.out.line("Nothing is due this minute.")
+	}
+}
+
 func (a *app) hostCommand() *cobra.Command {
 	change := func(cmd *cobra.Command, req events.HostRequest, done string) (err error) {
 		if req.Place, err = a.place(); err != nil {
 			return err
 		}
-		res, err := do(cmd.Context(), a, events.SetUpHost, req)
-		return a.report(res, err, func() {
+		return report(a, func(res events.HostResult) {
 			a.out.line("%s", done)
 			a.out.facts("unit", res.Scheduler.Unit)
-		})
+		})(do(cmd.Context(), a, events.SetUpHost, req))
 	}
 	service := func(use, short string, install bool, done string) *cobra.Command {
 		return a.changes(&cobra.Command{
@@ -130,15 +129,18 @@ func (a *app) hostStatusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			res, err := ask(cmd.Context(), a, events.HostStatus, place)
-			return a.report(res, err, func() {
-				s, state := res.Scheduler, "not installed; after a reboot nothing runs until the first oats command"
-				if s.Installed {
-					state = map[bool]string{true: "installed and active", false: "installed, not active"}[s.Active]
-				}
-				a.out.facts("service", state, "unit", s.Unit, "runs", fmt.Sprintf("%d of at most %d", s.Live, s.MaxConcurrent),
-					"workspaces", join(s.Workspaces, func(dir string) string { return dir }))
-			})
+			return report(a, a.printSchedulerStatus)(ask(cmd.Context(), a, events.HostStatus, place))
 		},
 	}
+}
+
+func (a *app) printSchedulerStatus(res events.HostResult) {
+	s, state := res.Scheduler, "not installed; after a reboot nothing runs until the first oats command"
+	if s.Active {
+		state = "installed and active"
+	} else if s.Installed {
+		state = "installed, not active"
+	}
+	a.out.facts("service", state, "unit", s.Unit, "runs", fmt.Sprintf("%d of at most %d", s.Live, s.MaxConcurrent),
+		"workspaces", join(s.Workspaces, func(dir string) string { return dir }))
 }

@@ -15,6 +15,8 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
+const noServer = "There is no server. Add one with `oats server add ID --ssh HOST --workspace DIR`."
+
 func (a *app) serverCommands() []*cobra.Command {
 	return []*cobra.Command{group(&cobra.Command{
 		Use: "server", Short: "Register machines that --server reaches over ssh",
@@ -65,12 +67,13 @@ func (a *app) serverAddCommand() *cobra.Command {
 		if s.ID = id; s.SSHHost == "" || s.Workspace == "" {
 			return events.Errorf(events.CodeServerInvalid, "a server needs --ssh and --workspace").WithRemedy("usage: %s", cmd.UseLine())
 		}
-		return a.report(struct {
+		type added struct {
 			servers.Server
 			File string `json:"file"`
-		}{s, registry.File()}, registry.Add(s, *replace), func() {
+		}
+		return report(a, func(added) {
 			a.out.line("Registered %s. `oats server check %s` tries it.", strong(id), id)
-		})
+		})(added{s, registry.File()}, registry.Add(s, *replace))
 	})
 }
 
@@ -90,13 +93,13 @@ func (a *app) serverListCommand() *cobra.Command {
 			list = append(list, listed{s, s.Effective(), len(routes)})
 			rows = append(rows, []styled{strong(s.ID), plain(s.SSHHost), plain(s.Workspace), plain(fmt.Sprint(len(routes))), faint(s.Label)})
 		}
-		return a.report(map[string]any{"file": registry.File(), "servers": list}, err, func() {
+		return report(a, func(any) {
 			if len(all) == 0 {
-				a.out.line("There is no server. Add one with `oats server add ID --ssh HOST --workspace DIR`.")
+				a.out.line(noServer)
 			} else {
 				a.out.table("", rows)
 			}
-		})
+		})(map[string]any{"file": registry.File(), "servers": list}, err)
 	})
 }
 
@@ -159,11 +162,11 @@ func (a *app) serverRemoveCommand() *cobra.Command {
 		for _, route := range routes {
 			tracked = append(tracked, route.Instance)
 		}
-		return a.report(map[string]any{"removed": id, "remoteInstancesStillTracked": tracked}, registry.Remove(id), func() {
+		return report(a, func(any) {
 			if a.out.line("Removed %s.", strong(id)); len(tracked) > 0 {
 				a.out.line("--server %s still reaches %s.", id, strings.Join(tracked, ", "))
 			}
-		})
+		})(map[string]any{"removed": id, "remoteInstancesStillTracked": tracked}, registry.Remove(id))
 	})
 }
 
@@ -175,9 +178,9 @@ func (a *app) serverForgetCommand() *cobra.Command {
 			return usageError(cmd, "forget needs --instance")
 		}
 		route, err := registry.Forget(id, *instance)
-		return a.report(map[string]any{"server": id, "instance": *instance, "home": route.Home, "target": route.Target, "forgotten": true}, err, func() {
+		return report(a, func(any) {
 			a.out.line("Forgot the route to %s. Nothing has changed on %s.", strong(*instance), id)
-		})
+		})(map[string]any{"server": id, "instance": *instance, "home": route.Home, "target": route.Target, "forgotten": true}, err)
 	})
 }
 
@@ -192,13 +195,13 @@ func (a *app) serverRosterCommand() *cobra.Command {
 			return events.Errorf(events.CodeBadArgs, "--budget and --per-target must be above 0").WithRemedy("give milliseconds, as in --budget 5000")
 		}
 		roster, err := registry.Roster(ctx, a.server, time.Duration(*budget)*time.Millisecond, time.Duration(*perTarget)*time.Millisecond)
-		return a.report(roster, cmp.Or(ctx.Err(), err), func() { a.printServerRoster(roster) })
+		return report(a, a.printServerRoster)(roster, cmp.Or(ctx.Err(), err))
 	})
 }
 
 func (a *app) printServerRoster(roster servers.Roster) {
 	if a.warnings(roster.Warnings); len(roster.Groups) == 0 {
-		a.out.line("There is no server. Add one with `oats server add ID --ssh HOST --workspace DIR`.")
+		a.out.line(noServer)
 	}
 	for _, g := range roster.Groups {
 		where := g.Target.SSHHost + ":" + g.Target.Workspace

@@ -249,5 +249,6 @@ func (a *app) printAttach(ctx context.Context, cmd *cobra.Command, t events.Sess
 		}
 	}
 	argv := a.routed.target.Interactive(args...)
-	return a.report(map[string]any{"argv": argv, "command": shell.Join(argv...)}, nil, func() { a.out.line("%s", shell.Join(argv...)) })
+	line := shell.Join(argv...)
+	return report(a, func(any) { a.out.line("%s", line) })(map[string]any{"argv": argv, "command": line}, nil)
 }

@@ -11,18 +11,17 @@ import (
 func (a *app) triggerCommand() *cobra.Command {
 	j := jobCommands{app: a, trigger: true}
 	test := j.one("test", "Show which of the stored events it matches, and fire nothing", func(ctx context.Context, ref events.JobRef) error {
-		res, err := ask(ctx, a, events.TestTrigger, ref)
-		return a.report(res, err, func() {
+		return report(a, func(res events.TriggerTest) {
 			a.printJob(res.Trigger)
 			a.out.line("\nIt matches %d of the stored events. Nothing was fired.", res.Matched)
 			for _, m := range res.Events {
 				_ = a.printEvent(m) // Text cannot fail.
 			}
-		})
+		})(ask(ctx, a, events.TestTrigger, ref))
 	})
 	secret := j.one("secret", "Print the secret with which a webhook is signed", func(ctx context.Context, ref events.JobRef) error {
 		secret, err := ask(ctx, a, events.WebhookSecret, ref)
-		return a.report(map[string]string{"secret": secret}, err, func() { a.out.line("%s", secret) })
+		return report(a, func(any) { a.out.line("%s", secret) })(map[string]string{"secret": secret}, err)
 	})
 	const needsMe = "  oats trigger add needs-me --on session.state --where state=needs-input --anywhere --notify"
 	return group(&cobra.Command{Use: "trigger", Short: "Run agents, commands and notices on events", Example: needsMe + "\n  oats trigger list"},
