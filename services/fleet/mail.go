@@ -50,7 +50,7 @@ func (m *member) post(ctx context.Context, mail events.Mail) (events.Posted, err
 	case host.ID == "" || host.Left:
 		return events.Posted{}, absentMember(host)
 	case !host.Mail:
-		return events.Posted{}, refusal(host.Name, "mail", "--accept-mail")
+		return events.Posted{}, refusesMail(host.Name)
 	}
 	_, err = m.dispatch(ctx, parcel{To: host.Name, Mail: &mail})
 	return events.Posted{}, err
@@ -70,7 +70,7 @@ func decodePosted(raw []byte) (events.Posted, error) {
 // receive takes a letter from another host.
 func (m *member) receive(ctx context.Context, from string, mail events.Mail) error {
 	if !m.Mail {
-		return m.refuse("mail", "--accept-mail")
+		return refusesMail(m.Name)
 	} else if mail.ID == "" || len(mail.Body) > events.MaxInput {
 		return events.Errorf(events.CodeBadArgs, "a letter needs an id, and may have at most 256 KiB")
 	}

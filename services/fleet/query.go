@@ -56,10 +56,11 @@ func envelope(result any, failure error) []byte {
 	return raw
 }
 
-func (m *member) refuse(what, flag string) error { return refusal(m.Name, what, flag) }
+func refusesCommands(host string) error { return refusal(host, "commands") }
+func refusesMail(host string) error     { return refusal(host, "mail") }
 
-func refusal(host, what, flag string) error {
-	return events.Errorf(events.CodeHostRefused, "%s accepts no %s from other hosts", host, what).WithRemedy("its owner can allow that with `oats host join %s`", flag)
+func refusal(host, what string) error {
+	return events.Errorf(events.CodeHostRefused, "%s accepts no %s from other hosts", host, what).WithRemedy("its owner can allow that with `oats host join --accept-%s`", what)
 }
 
 // answer is the one door through which another host's queries and commands come in.
@@ -85,14 +86,13 @@ func (m *member) answer(ctx context.Context, from string, route events.Route, ra
 	case is(route, events.ReadPeer):
 		return with(query, func(req events.PageRequest) (events.Page, error) {
 			if req.Stream != events.EventStream && !m.Commands {
-				return events.Page{}, m.refuse("commands", "--accept-commands")
+				return events.Page{}, refusesCommands(m.Name)
 			}
 			return local.Page(ctx, req)
 		})
-	}
-	switch {
+	// All that follows needs a host that accepts commands.
 	case !m.Commands:
-		return nil, m.refuse("commands", "--accept-commands")
+		return nil, refusesCommands(m.Name)
 	case is(route, events.ListHosts):
 		return m.list(), nil
 	case is(route, events.SubmitToPeer):
@@ -120,7 +120,7 @@ func (m *member) showRoster(ctx context.Context, req events.RosterRequest) (even
 	if err == nil && req.Dir == m.Workspace && req.Dir != "" && !req.Team {
 		return client.Ask(ctx, m.local.Client, events.Roster, events.RosterRequest{Place: events.Place{Dir: m.Workspace}, Brief: true})
 	}
-	return events.RosterResult{}, cmp.Or(err, m.refuse("commands", "--accept-commands"))
+	return events.RosterResult{}, cmp.Or(err, refusesCommands(m.Name))
 }
 
 func is[Req, Res any](route events.Route, query events.Query[Req, Res]) bool {
@@ -143,7 +143,7 @@ func with[Req, Res any](query events.Message, answer func(Req) (Res, error)) (an
 func (m *member) submit(ctx context.Context, from string, c events.PeerCommand) (events.Receipt, error) {
 	route, local := events.Route{Service: c.Service, Name: c.Command}, m.local.Client
 	if !m.Commands {
-		return events.Receipt{}, m.refuse("commands", "--accept-commands")
+		return events.Receipt{}, refusesCommands(m.Name)
 	} else if !isService(route) || c.ID == "" {
 		return events.Receipt{}, events.Errorf(events.CodeUnknownCommand, "%s has no command %s %s", m.Name, c.Service, c.Command)
 	}

@@ -41,7 +41,7 @@ func (m *member) queueCommand(ctx context.Context, req events.QueueRequest) (eve
 	case host.ID == "" || host.Left:
 		return queued, absentMember(host)
 	case !host.Commands:
-		return queued, refusal(host.Name, "commands", "--accept-commands")
+		return queued, refusesCommands(host.Name)
 	}
 	if req.Extensions == nil {
 		req.Extensions = map[string]string{}
