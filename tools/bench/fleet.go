@@ -134,14 +134,7 @@ func (f *fleet) atRest() (megabytes float64, eachSecond time.Duration) {
 	const seconds = 30
 	used := func() (sum time.Duration) {
 		for _, node := range f.Nodes {
-			// The scheduler counts in nanoseconds, for each thread.
-			threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", node.PID()))
-			for _, thread := range threads {
-				var ran time.Duration
-				text, _ := os.ReadFile(thread) // It may have ended.
-				_, _ = fmt.Sscan(string(text), &ran)
-				sum += ran
-			}
+			sum += cpuTime(node.PID())
 		}
 		return sum
 	}

@@ -72,20 +72,22 @@ func (b *bench) cpuDuring(wait time.Duration) series {
 	if b.err = errors.Join(b.err, err); b.err != nil || !status.Running {
 		return nil
 	}
-	used := func() (total time.Duration) {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", *status.PID))
-		for _, thread := range threads {
-			var nanos int64
-			text, _ := os.ReadFile(thread)
-			_, _ = fmt.Sscan(string(text), &nanos) // A thread that has ended counts for nothing.
-			total += time.Duration(nanos)
-		}
-		return total
-	}
-	before := used()
+	before := cpuTime(*status.PID)
 	if before == 0 {
 		return nil
 	}
 	time.Sleep(wait)
-	return series{used() - before}
+	return series{cpuTime(*status.PID) - before}
+}
+
+// cpuTime returns what a process's threads have used, or 0 where there is no /proc to say.
+func cpuTime(pid int) (total time.Duration) {
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", pid))
+	for _, thread := range threads {
+		var ran time.Duration
+		text, _ := os.ReadFile(thread)
+		_, _ = fmt.Sscan(string(text), &ran) // A thread that has ended counts for nothing.
+		total += ran
+	}
+	return total
 }
