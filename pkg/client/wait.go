@@ -34,10 +34,8 @@ type errReached struct{}
 
 func (errReached) Error() string { return "reached" }
 
-// follow visits the events about an instance after a place in the history, until that is done or the time is up.
-func (c *Client) follow(ctx context.Context, f Filter, visit func(events.Message) (done bool, err error)) error {
-	limited, cancel := withLimit(ctx)
-	defer cancel()
+// follow visits events until that is done. The end of ctx is an interruption, and that of limited, which [withLimit] made of it, a timeout.
+func (c *Client) follow(ctx, limited context.Context, f Filter, visit func(events.Message) (done bool, err error)) error {
 	f.Follow = true
 	var outcome error
 	err := c.Events(limited, f, func(m events.Message) error {
@@ -61,7 +59,9 @@ func (c *Client) follow(ctx context.Context, f Filter, visit func(events.Message
 // AwaitMessage returns when a message has been taken in, and fails once it is
 // clear that this will never be known. It shows progress each state on the way.
 func (c *Client) AwaitMessage(ctx context.Context, m events.AgentMessage, progress func(events.AgentMessage)) (events.AgentMessage, error) {
-	err := c.follow(ctx, Filter{Since: m.QueuedAt.Add(-time.Second), Instance: m.Instance, Type: events.TypeMessage}, func(e events.Message) (bool, error) {
+	limited, cancel := withLimit(ctx)
+	defer cancel()
+	err := c.follow(ctx, limited, Filter{Since: m.QueuedAt.Add(-time.Second), Instance: m.Instance, Type: events.TypeMessage}, func(e events.Message) (bool, error) {
 		if now, err := events.Data[events.AgentMessage](e); err == nil && now.ID == m.ID {
 			m = now
 			progress(m)
@@ -114,7 +114,7 @@ func (c *Client) AwaitState(ctx context.Context, t events.SessionTarget, states 
 	if done, err := judge(); done {
 		return info, err
 	}
-	err = c.follow(ctx, Filter{After: after, Instance: info.Instance}, func(m events.Message) (bool, error) {
+	err = c.follow(ctx, limited, Filter{After: after, Instance: info.Instance}, func(m events.Message) (bool, error) {
 		// An event tells of a state that may have passed already. Only idleness has to be looked at again.
 		switch e, _ := events.Data[events.SessionChanged](m); {
 		case e.Home != info.Home:
