@@ -446,7 +446,7 @@ func TestRealSideConversationIsNotTheAgents(t *testing.T) {
 		w.oats("session", "input", name, "--text", "/side Just between us.")
 		w.until("the model is asked aside", func() bool { return strings.Contains(w.lastAsked().Unanswered(), "between us") })
 		w.oats("send", name, "For the agent.")
-		w.held(name, "draft")
+		w.held(name, "side conversation")
 		if now := w.inspect(name); now.Conversation != before.Conversation || now.Transcript != before.Transcript {
 			w.t.Errorf("the conversation %q became %q", before.Conversation, now.Conversation)
 		}
@@ -468,7 +468,32 @@ func TestRealApprovalInASideConversationEndsWithItsRefusal(t *testing.T) {
 		w.await(name, "needs-input")
 		w.answerDialog(name, w.keyboard(name), "\x1b")
 		w.oats("send", name, "For the agent.")
-		w.held(name, "draft")
+		w.held(name, "side conversation")
+	}, events.RuntimeCodex)
+}
+
+func TestRealMessagesWaitUntilASideConversationIsArchived(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		name := w.spawn("--yolo").Instance
+		w.await(name, "idle")
+		w.oats("session", "input", name, "--text", "/side MODEL say Aside.")
+		w.untilSays("• Aside.", "logs", name)
+		w.oats("send", name, "For the agent.")
+		keys := w.keyboard(name)
+		keys("half a thought")
+		w.untilSays("half a thought", "logs", name)
+		keys("\x03")
+		w.refuses([]string{"wait", name, "--timeout", "2s"}, "E_TIMEOUT", "is idle", "side conversation")
+		if len(w.history("--type", "message.submitted")) > 0 {
+			w.t.Fatal("the message went to the side conversation")
+		}
+		keys("\x03")
+		w.await(name, "needs-input")
+		keys("\x1b[C")
+		w.answerDialog(name, keys, "\r")
+		w.await(name, "idle")
+		w.told("For the agent.", 1)
+		w.told("MODEL say Aside.", 0)
 	}, events.RuntimeCodex)
 }
 

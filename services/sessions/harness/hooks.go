@@ -47,7 +47,7 @@ func FromHook(raw []byte) Signal {
 		return Signal{Closes: in.call()}
 	case in.Session != "" && isSideChat(in.Transcript):
 		// Its dialogs show as menus. Nothing here would close one that was refused.
-		return Signal{Aside: in.Event == "UserPromptSubmit"}
+		return Signal{Aside: in.Event == "UserPromptSubmit", sideChat: in.Transcript}
 	case in.Event == "PermissionRequest" && in.Tool == "AskUserQuestion":
 		return Signal{Opens: in.call(), Reason: "it asks a question"}
 	case in.Event == "PermissionRequest":

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"oats.example/oats/internal/files"
 	"oats.example/oats/pkg/events"
 )
 
@@ -29,6 +30,8 @@ type Signal struct {
 	Sent bool `json:"-"`
 	// Aside says that the editor leads to a conversation that is not the agent's own.
 	Aside bool `json:"-"`
+	// sideChat is the transcript of that conversation, if it has one.
+	sideChat string
 }
 
 // The names of dialogs that mean something.
@@ -64,6 +67,8 @@ type Tracker struct {
 	heard time.Time
 	// steered is set when a prompt came during this turn; watched, once the harness's files have been read.
 	steered, watched bool
+	// sideChats has the transcript of each that has had a prompt since the agent's own last. Closing one moves that away.
+	sideChats []string
 }
 
 // Heard reports whether the harness itself has sent any signal.
@@ -75,7 +80,10 @@ func (t *Tracker) Silent() bool { return t.state == "" && !t.Heard() }
 // Hear takes a signal that the harness sent at a given time.
 func (t *Tracker) Hear(s Signal, at time.Time) {
 	if t.heard = at; s.Prompt != nil {
-		t.Opening, t.waiting, t.steered = false, "", t.state == events.StateWorking
+		t.Opening, t.waiting, t.steered, t.sideChats = false, "", t.state == events.StateWorking, nil
+	}
+	if s.Aside && s.sideChat != "" && !slices.Contains(t.sideChats, s.sideChat) {
+		t.sideChats = append(t.sideChats, s.sideChat)
 	}
 	if s.Tentative && t.steered && t.watched {
 		s.State = ""
@@ -124,12 +132,20 @@ func (t *Tracker) State() (state events.SessionState, reason string) {
 	if t.waiting != "" && len(t.dialogs) == 0 {
 		return events.StateNeedsInput, t.waiting
 	}
-	return t.Terminal()
+	return t.own()
 }
 
 // Terminal returns the state that decides what may be typed. An agent that
 // says it is waiting, while its harness shows no dialog, waits for a message.
 func (t *Tracker) Terminal() (state events.SessionState, reason string) {
+	if state, reason = t.own(); state != events.StateNeedsInput && slices.ContainsFunc(t.sideChats, files.Exists) {
+		return events.StateNeedsInput, "a side conversation has the keyboard; archive it, or give the agent's own a prompt"
+	}
+	return state, reason
+}
+
+// own leaves out side conversations.
+func (t *Tracker) own() (state events.SessionState, reason string) {
 	switch {
 	case len(t.dialogs) > 0:
 		return events.StateNeedsInput, t.dialogs[slices.Min(slices.Collect(maps.Keys(t.dialogs)))]

@@ -60,6 +60,36 @@ func TestWaitingOutlastsTheTurnAndEndsWithTheNextPrompt(t *testing.T) {
 	}
 }
 
+func TestASideChatHasTheKeyboardUntilItIsArchivedOrLeft(t *testing.T) {
+	own, side := filepath.Join(t.TempDir(), "rollout-own"), filepath.Join(t.TempDir(), "rollout-side")
+	if err := os.WriteFile(side, []byte(`{"payload": {"attached_thread": true}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var tracker Tracker
+	turn := func(transcript string) {
+		for _, event := range []string{"UserPromptSubmit", "Stop"} {
+			tracker.Hear(FromHook(fmt.Appendf(nil, `{"hook_event_name": %q, "session_id": "id", "transcript_path": %q}`, event, transcript)), time.Now())
+		}
+	}
+	want := func(state events.SessionState) {
+		t.Helper()
+		shown, _ := tracker.State()
+		if terminal, _ := tracker.Terminal(); terminal != state || shown != events.StateIdle {
+			t.Fatalf("it shows %s over %s", shown, terminal)
+		}
+	}
+	for range 2 {
+		turn(own)
+		want(events.StateIdle)
+		turn(side)
+		want(events.StateNeedsInput)
+	}
+	if err := os.Remove(side); err != nil {
+		t.Fatal(err)
+	}
+	want(events.StateIdle)
+}
+
 func TestADraftIsOpenExactlyWhileAnEditorHasText(t *testing.T) {
 	// Each key, in its encodings, with what it does to the length of the text.
 	keys := map[string]int{
