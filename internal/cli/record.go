@@ -2,12 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/record"
 	"oats.example/oats/internal/slug"
@@ -48,9 +50,11 @@ func (a *app) captureCommand() *cobra.Command {
 		if err = cmp.Or(err, unopened); err != nil {
 			return err
 		}
-		// A home that is gone has no session, and its record can still be listed.
-		session, _ := ask(cmd.Context(), a, events.InspectSession, events.SessionTarget{Target: events.Target{Home: files.Canonical(dir)}})
-		captured, err := store.Capture(files.Canonical(dir), a.Env, session.Transcript)
+		source, err := a.recordSource(cmd.Context(), files.Canonical(dir))
+		if err != nil {
+			return err
+		}
+		captured, err := store.Capture(source)
 		if err != nil {
 			return err
 		} else if !*quiet {
@@ -59,6 +63,26 @@ func (a *app) captureCommand() *cobra.Command {
 		return a.bare(captured)
 	}
 	return cmd
+}
+
+// recordSource fails if the daemon cannot be asked, since a secret that is captured stays.
+func (a *app) recordSource(ctx context.Context, home string) (from record.Source, err error) {
+	// A home that is gone has no session, and its record can still be listed.
+	session, _ := ask(ctx, a, events.InspectSession, events.SessionTarget{Target: events.Target{Home: home}})
+	from = record.Source{Home: home, Env: a.Env, Transcript: session.Transcript}
+	state, err := statedir.Find(a.Env.Get(statedir.Variable))
+	if err != nil {
+		return from, err
+	}
+	from.Unattended, _ = environ.Env(nil).WithFile(state.Env()) // No session gets a file that is refused.
+	if from.SessionEnv, err = ask(ctx, a, events.SessionEnv, events.Ref{Home: home}); err != nil || from.SessionEnv == nil {
+		return from, err
+	}
+	harnesses, err := ask(ctx, a, events.FindHarnesses, events.HarnessSearch{Runtimes: []events.Runtime{{Name: from.SessionEnv.Get("OATS_RUNTIME")}}})
+	if err == nil {
+		from.Providers = harnesses[0].Providers
+	}
+	return from, err
 }
 
 func (a *app) recallCommand() *cobra.Command {

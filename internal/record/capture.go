@@ -16,6 +16,7 @@ import (
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/instancefile"
 	"oats.example/oats/internal/stored"
+	"oats.example/oats/internal/timeline"
 	"oats.example/oats/internal/transcripts"
 	"oats.example/oats/pkg/events"
 )
@@ -46,9 +47,27 @@ type roll struct {
 	Sessions []Session `json:"sessions"`
 }
 
+// Source is what is known of an instance whose turns are captured.
+type Source struct {
+	Home string
+	// Env is the caller's, and Unattended has the variables of work without a caller.
+	Env, Unattended environ.Env
+	// Transcript and SessionEnv are those of its latest session, as far as they are known.
+	Transcript string
+	SessionEnv environ.Env
+	// Providers names the variables that a harness gets without being configured to.
+	Providers []string
+}
+
+// secrets takes what a session has beyond the allow-list as configured.
+func (from Source) secrets() timeline.Mask {
+	_, configured := from.SessionEnv.Anonymous().ForAgent(from.Providers...)
+	return timeline.NewMask(slices.Concat(from.Env, from.Unattended, from.SessionEnv), func(name string) bool { return slices.Contains(configured, name) })
+}
+
 // Capture adds what is new in an instance's transcripts. For a home that is gone it lists what was captured.
-// current is the transcript that its session is known to write, or "".
-func (s Store) Capture(home string, env environ.Env, current string) (Captured, error) {
+func (s Store) Capture(from Source) (Captured, error) {
+	home := from.Home
 	result, file := Captured{Home: home, Owner: s.Owner, Sessions: []Session{}}, filepath.Join(s.Root, "homes", events.Key(home)+".json")
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return result, err
@@ -70,8 +89,9 @@ func (s Store) Capture(home string, env environ.Env, current string) (Captured, 
 			return result, nil // The record outlives the home.
 		}
 	}
-	for _, t := range slices.DeleteFunc(transcriptsOf(in, env, current), s.ignores) {
-		session, appended, err := s.add(t)
+	secrets := from.secrets()
+	for _, t := range slices.DeleteFunc(transcriptsOf(in, from.Env, from.Transcript), s.ignores) {
+		session, appended, err := s.add(t, secrets)
 		if err != nil {
 			return result, err
 		}
@@ -99,7 +119,8 @@ func (s Store) ignores(t transcript) bool {
 }
 
 // add appends the lines that a transcript's journal lacks, in place of any half line that a crash left.
-func (s Store) add(t transcript) (session Session, appended int, err error) {
+// A turn is named before it is masked, so a capture that knows other secrets does not add it again.
+func (s Store) add(t transcript, secrets timeline.Mask) (session Session, appended int, err error) {
 	session = Session{Thread: t.thread(), Source: t.source, SessionID: t.id, Stream: s.Owner + streamOf(t.thread())}
 	path := filepath.Join(s.Root, "streams", session.Stream, journalFile)
 	turns, size, err := readJournal(path)
@@ -130,6 +151,7 @@ func (s Store) add(t transcript) (session Session, appended int, err error) {
 		if have[id] || !json.Valid(line) {
 			return true, nil
 		}
+		line = secrets.JSON(line)
 		e := transcripts.Parse(line)
 		turn := Turn{ID: id, Thread: t.thread(), Time: e.Timestamp, Line: line}
 		turn.Role, turn.Text = e.Said()

@@ -1,6 +1,6 @@
 // Package record keeps the turn record: a private, append-only copy of the
-// transcripts that harnesses wrote for instances. Each line of a transcript is
-// one turn, named by its content. The record outlives homes and transcripts.
+// transcripts that harnesses wrote for instances, with secrets masked. Each line of a
+// transcript is one turn, named by its content. The record outlives homes and transcripts.
 package record
 
 import (
@@ -33,7 +33,7 @@ type Turn struct {
 	Role  string `json:"role,omitempty"`
 	Text  string `json:"text,omitempty"`
 	Bytes int    `json:"bytes"`
-	// Line is the transcript's own.
+	// Line is the transcript's own, but for secrets.
 	Line json.RawMessage `json:"line,omitempty"`
 }
 

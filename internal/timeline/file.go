@@ -1,5 +1,5 @@
 // Package timeline stores the entries of a structured session, masks the
-// secrets in them, and puts them in words.
+// secrets in them, and puts them in words. The turn record uses its [Mask] too.
 package timeline
 
 import (

@@ -80,13 +80,22 @@ func (m Mask) Question(q events.Question) events.Question {
 func (m Mask) entry(e events.Entry) events.Entry {
 	e.Text, e.Name = m.Text(e.Text), m.Text(e.Name)
 	if len(e.Input) > 0 {
-		var input any
-		decoder := json.NewDecoder(bytes.NewReader(e.Input))
-		decoder.UseNumber()
-		_ = decoder.Decode(&input) // What is no JSON becomes null.
-		e.Input = encode(m.value(input))
+		e.Input = encode(m.value(decode(e.Input)))
 	}
 	return e
+}
+
+// JSON masks the strings, keys and numbers of a value, however they are escaped. One without a secret stays byte for byte.
+func (m Mask) JSON(raw []byte) []byte {
+	if len(m) == 0 {
+		return raw
+	}
+	v := decode(raw)
+	plain := encode(v)
+	if masked := encode(m.value(v)); !bytes.Equal(masked, plain) {
+		return masked
+	}
+	return raw
 }
 
 func (m Mask) value(v any) any {
@@ -108,6 +117,13 @@ func (m Mask) value(v any) any {
 		}
 		return masked
 	}
+	return v
+}
+
+func decode(raw []byte) (v any) {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.UseNumber()
+	_ = decoder.Decode(&v) // What is no JSON becomes null.
 	return v
 }
 

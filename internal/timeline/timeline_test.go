@@ -71,6 +71,17 @@ func TestPagesHoldEachEntryOnceAndACutLeavesNoSecret(t *testing.T) {
 	}
 }
 
+func TestJSONChangesOnlyWhereItHasASecret(t *testing.T) {
+	for raw, want := range map[string]string{
+		`{"z": 1e400, "a": "\u003c"}`:                  `{"z": 1e400, "a": "\u003c"}`,
+		`{"z": 1e400, "a": ["my \u003cs3cret\/key>"]}`: `{"a":["my [masked]"],"z":1e400}`,
+	} {
+		if got := (Mask{"<s3cret/key>"}).JSON([]byte(raw)); string(got) != want {
+			t.Errorf("%s became %s", raw, got)
+		}
+	}
+}
+
 func TestEachLineOfASecretIsMasked(t *testing.T) {
 	mask := NewMask([]string{"DEPLOY_KEY={\r\n  c2VjcmV0MQ\r\n  c2VjcmV0Mg\r\n}\r\n"}, func(string) bool { return false })
 	if got := mask.Text("1|{\n2|  c2VjcmV0MQ\n3|  c2VjcmV0Mg\n4|}"); got != "1|{\n2|  [masked]\n3|  [masked]\n4|}" {
