@@ -2,11 +2,10 @@ package cli
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
-	"oats.example/oats/internal/suggest"
+	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
 
@@ -17,17 +16,13 @@ func (a *app) waitCommand() *cobra.Command {
 		Example: `  oats wait dev-login --for idle,needs-input,error --timeout 30m
   oats wait dev-login --for retired`,
 	}
-	known := []string{"idle", "needs-input", "error", "working", "stopped", "retired"}
-	names, timeout := cmd.Flags().StringSlice("for", known[:1], "the `states`: idle, needs-input, error, working, stopped or retired"), timeoutFlag(cmd)
-	choices(cmd, "for", known)
+	names, timeout := cmd.Flags().StringSlice("for", []string{"idle"}, "the `states`: idle, needs-input, error, working, stopped or retired"), timeoutFlag(cmd)
+	choices(cmd, "for", client.Awaitable())
 	return a.onSession(cmd, func(_ context.Context, t events.SessionTarget) error {
-		var states []events.SessionState
-		for _, name := range *names {
-			if states = append(states, events.SessionState(name)); !slices.Contains(known, name) {
-				return events.Errorf(events.CodeBadArgs, "there is no waiting for %q", name).WithRemedy("%s", suggest.OneOf(name, known))
-			}
-		}
-		if len(states) == 0 {
+		states, err := client.ParseStates(*names)
+		if err != nil {
+			return err
+		} else if len(states) == 0 {
 			return usageError(cmd, "--for needs a state")
 		}
 		c, err := a.connect()

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"oats.example/oats/internal/suggest"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
@@ -95,15 +93,12 @@ type waitArgs struct {
 }
 
 func (c call) wait(ctx context.Context, in waitArgs) (any, error) {
-	known := strings.Fields("idle needs-input error stopped retired working")
 	if len(in.For) == 0 {
-		in.For = known[:len(known)-1]
+		in.For = slices.DeleteFunc(client.Awaitable(), func(name string) bool { return name == string(events.StateWorking) })
 	}
-	var states []events.SessionState
-	for _, name := range in.For {
-		if states = append(states, events.SessionState(name)); !slices.Contains(known, name) {
-			return nil, events.Errorf(events.CodeBadArgs, "there is no waiting for %q", name).WithRemedy("%s", suggest.OneOf(name, known))
-		}
+	states, err := client.ParseStates(in.For)
+	if err != nil {
+		return nil, err
 	}
 	r, err := c.named(in.Instance)
 	switch {

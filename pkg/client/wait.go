@@ -8,11 +8,28 @@ import (
 	"strings"
 	"time"
 
+	"oats.example/oats/internal/suggest"
 	"oats.example/oats/pkg/events"
 )
 
 // StateRetired is what [Client.AwaitState] calls the state of an instance that is gone.
 const StateRetired events.SessionState = "retired"
+
+// Awaitable names the states that [ParseStates] takes.
+func Awaitable() []string {
+	return []string{"idle", "needs-input", "error", "working", "stopped", "retired"}
+}
+
+// ParseStates reads the states to wait for, as a person or an agent has named them.
+func ParseStates(names []string) (states []events.SessionState, err error) {
+	for _, name := range names {
+		if !slices.Contains(Awaitable(), name) {
+			return nil, events.Errorf(events.CodeBadArgs, "there is no waiting for %q", name).WithRemedy("%s", suggest.OneOf(name, Awaitable()))
+		}
+		states = append(states, events.SessionState(name))
+	}
+	return states, nil
+}
 
 type waitLimit struct{}
 
