@@ -145,11 +145,11 @@ func (s Store) add(t transcript, secrets timeline.Mask) (session Session, append
 	for _, turn := range turns {
 		count(turn)
 	}
-	_, err = scan(t.path, func(line []byte) (bool, error) {
+	_, err = scan(t.path, func(line []byte) error {
 		line = transcripts.Clean(line)
 		id := fmt.Sprintf("t1:%.16x", sha256.Sum256(append([]byte(t.thread()), line...)))
 		if have[id] || !json.Valid(line) {
-			return true, nil
+			return nil
 		}
 		line = secrets.JSON(line)
 		e := transcripts.Parse(line)
@@ -161,7 +161,7 @@ func (s Store) add(t transcript, secrets timeline.Mask) (session Session, append
 		if err == nil {
 			_, err = journal.Write(raw)
 		}
-		return true, err
+		return err
 	})
 	return session, session.Turns - len(turns), errors.Join(err, journal.Sync())
 }

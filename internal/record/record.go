@@ -40,7 +40,7 @@ type Turn struct {
 const journalFile = "journal.jsonl"
 
 // scan passes each whole line on, and returns their length. A last line with no end may still be being written.
-func scan(path string, visit func(line []byte) (more bool, err error)) (size int64, err error) {
+func scan(path string, visit func(line []byte) error) (size int64, err error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return 0, err
@@ -54,7 +54,7 @@ func scan(path string, visit func(line []byte) (more bool, err error)) (size int
 			return size, err
 		}
 		size += int64(len(line))
-		if more, err := visit(line); !more || err != nil {
+		if err := visit(line); err != nil {
 			return size, err
 		}
 	}
@@ -62,14 +62,14 @@ func scan(path string, visit func(line []byte) (more bool, err error)) (size int
 
 // readJournal passes over a damaged line: the next capture adds that turn again.
 func readJournal(path string) (turns []Turn, size int64, err error) {
-	size, err = scan(path, func(line []byte) (bool, error) {
+	size, err = scan(path, func(line []byte) error {
 		turn, err := stored.Decode[Turn](path, line)
 		if errors.Is(err, events.CodeNewerFormat) {
-			return false, err
+			return err
 		} else if err == nil {
 			turns = append(turns, turn)
 		}
-		return true, nil
+		return nil
 	})
 	if files.Missing(err) {
 		err = nil

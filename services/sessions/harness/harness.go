@@ -116,7 +116,7 @@ func firstOf(providers ...string) func(context.Context, []string, environ.Env, [
 }
 
 func split(preference string) (provider, id string) {
-	for level := range strings.FieldsSeq("off minimal low medium high xhigh max") {
+	for _, level := range events.ThinkingLevels() {
 		preference = strings.TrimSuffix(preference, ":"+level) // Any other colon is part of the id.
 	}
 	if provider, id, named := strings.Cut(preference, "/"); named {

@@ -69,7 +69,8 @@ func holdsSecret(text string) bool {
 
 func (c CLI) entries(ctx context.Context, plugin string) (all map[string]entry, err error) {
 	if plugin == "" {
-		return all, c.read(ctx, &all, "config", "list", "--json")
+		err = c.read(ctx, &all, "config", "list", "--json")
+		return all, err
 	}
 	var listed struct {
 		Settings map[string]json.RawMessage
