@@ -1,7 +1,6 @@
 package test
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -103,12 +102,7 @@ func TestRealOMPIsConfiguredAndKeepsItsSecrets(t *testing.T) {
 		t.Errorf("the secrets that are present are %v, after %d changes", present, len(w.history("--type", "harness.configured")))
 	}
 	w.oats("daemon", "stop")
-	w.check(filepath.WalkDir(w.State, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && strings.Contains(w.read(path), secret) {
-			t.Errorf("%s holds the secret", path)
-		}
-		return err
-	}))
+	w.wantUnwritten(secret, w.State)
 	if strings.Contains(shown, secret) || strings.Contains(w.read(w.Home, "arguments"), secret) {
 		t.Errorf("the secret was shown, or was an argument:\n%s", w.read(w.Home, "arguments"))
 	}

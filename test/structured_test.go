@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"oats.example/oats/internal/files"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
@@ -301,14 +302,21 @@ func TestLaunchOptionsNeedApprovalAndTheirValuesAreMasked(t *testing.T) {
 		}
 		w.oats("trust", "--all")
 	}
-	for _, dir := range []string{w.State, filepath.Join(w.repo, "agents")} {
-		w.check(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Type().IsRegular() && strings.Contains(w.read(path), "-secret") {
-				t.Errorf("%s holds a secret", path)
-			}
+	w.wantUnwritten("-secret", w.State)
+	w.wantUnwritten("-secret", filepath.Join(w.repo, "agents"))
+}
+
+// wantUnwritten looks for a secret in each file below dir. A daemon that runs may remove one meanwhile.
+func (w *world) wantUnwritten(secret, dir string) {
+	w.t.Helper()
+	w.check(filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && strings.Contains(w.read(path), secret) {
+			w.t.Errorf("%s holds a secret", path)
+		} else if path != dir && files.Missing(err) {
 			return nil
-		}))
-	}
+		}
+		return err
+	}))
 }
 
 func TestAPolicyThatCannotBeHonouredRefusesTheLaunch(t *testing.T) {
