@@ -89,12 +89,13 @@ async function terminal({ page, machine, id, time, submit }: Round) {
   await time("Resume", action(page, "Resume"), ".control", "You have control");
 }
 
-async function views({ page, machine, id, time, submit }: Round) {
+async function views({ page, machine, files, id, time, submit }: Round) {
   const name = (text: string) => page.locator(".listing .name").getByText(text, { exact: true });
   await time("Task", tab(page, "Task"), ".markdown", "Count in cents");
   await time("Files", tab(page, "Files"), ".listing", "TASK.md");
   await name("work").click();
   await time("Files: a sixth of them in a folder", name("flat"), ".listing", "f0.ts");
+  if (files > 1200) await time("Files: the rest of that folder", page.locator(".more button"), ".more", "", "no");
   await page.locator(".trail button", { hasText: "work" }).click();
   await time("Files: a line for each file in one", name("large.ts"), ".plain", "value0");
   await time("Snapshot", tab(page, "Snapshot"), ".card", "At its spawn");
@@ -124,6 +125,7 @@ async function work({ page, machine, files, id, time, submit }: Round) {
   for (let i = 0; i < files; i += 15) machine.write(`${tree}/${pathOf(i)}`, source(40, id));
   machine.write(`${tree}/large.ts`, source(files, id));
   await time("Changes: a fifteenth of the files", tab(page, "Changes"), ".file", "f0.ts");
+  if (files > 3000) await time("Changes: the rest of those", page.locator(".scroll > .more button"), ".file", "large.ts");
   await time("Retire: the preview", action(page, "Retire"), "dialog", "Is saved first");
   await submit("Retire, saving those changes", "Retire", ".row", `dev-${id}`, "no");
   await time("Activity", link(page, "Activity"), ".column:has(.search) .events", "Retired");
@@ -139,6 +141,7 @@ async function conversation({ page, id, time }: Round) {
   await page.locator(".prompt-box textarea").fill(`deploy ${id}`);
   await time("Prompt, until the question", () => page.keyboard.press("Enter"), ".question", "make deploy");
   await time("Approve", button(page.locator(".question"), "Approve"), ".question", "", "no");
+  await time("Conversation: what came earlier", page.locator(".more button"), ".more", "", "no");
   await time("Close a tab", () => tab(page, "dev-talk").press("Delete"), ".conversation", "", "no");
 }
 

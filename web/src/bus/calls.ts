@@ -21,5 +21,10 @@ export const readHistory = (host: string, data: UIHistoryRequest) => call<CloudE
 export const readReceipts = (host: string, data: UIReceiptsRequest) => call<Receipt[]>({ kind: "receipts", host, data });
 export const replay = (host: string, data: UIReplayRequest, onStep?: OnStep) => call<unknown>({ kind: "replay", host, data }, onStep);
 
-/** Base64, as the bus carries bytes. */
-export const decodeBytes = (text: string | null) => Uint8Array.from(atob(text ?? ""), (letter) => letter.charCodeAt(0));
+/** Base64, as the bus carries bytes. Uint8Array.from would take most of a second for a large diff. */
+export function decodeBytes(text: string | null) {
+  const letters = atob(text ?? "");
+  const bytes = new Uint8Array(letters.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = letters.charCodeAt(i);
+  return bytes;
+}

@@ -5,17 +5,19 @@ import { about, useQuery } from "../bus/useQuery";
 import { Button, Empty } from "../parts/basics";
 import { Loaded, Note } from "../parts/Problem";
 import { count, harmless } from "../parts/text";
+import { useSome } from "../parts/useSome";
 import type { Instance } from "../state/roster";
 import { type FileDiff, filesOf, type Line } from "./patch";
 
-/** How many files are open at first, and how many lines of one are drawn at a time. */
+/** How many files are listed at first, how many of those are open, and how many lines of one are drawn. */
+const listedFiles = 200;
 const openFiles = 20;
-const linesAtOnce = 1000;
+const drawnLines = 1000;
 
 const signs = { hunk: "", added: "+", removed: "−", same: "" };
 
-function Counts({ lines }: { lines: Line[] }) {
-  const number = (kind: Line["kind"]) => lines.filter((line) => line.kind === kind).length;
+function Counts({ of }: { of: FileDiff[] }) {
+  const number = (kind: Line["kind"]) => of.reduce((sum, { lines }) => sum + lines.filter((line) => line.kind === kind).length, 0);
   return (
     <span class="counts">
       <span class="good">+{number("added")}</span> <span class="bad">−{number("removed")}</span>
@@ -24,11 +26,11 @@ function Counts({ lines }: { lines: Line[] }) {
 }
 
 function Lines({ lines }: { lines: Line[] }) {
-  const shown = useSignal(linesAtOnce);
+  const [some, more] = useSome(lines, drawnLines, "line");
   if (lines.length === 0) return <p class="hint">No lines of text have changed.</p>;
   return (
     <div class="lines">
-      {lines.slice(0, shown.value).map(({ kind, text, before, after }, i) => (
+      {some.map(({ kind, text, before, after }, i) => (
         <div key={i} class={kind}>
           <span>{before}</span>
           <span>{after}</span>
@@ -36,9 +38,7 @@ function Lines({ lines }: { lines: Line[] }) {
           <code>{harmless(text)}</code>
         </div>
       ))}
-      {lines.length > shown.value && (
-        <Button onClick={() => (shown.value += 5 * linesAtOnce)}>Show more ({count(lines.length - shown.value, "line")} left)</Button>
-      )}
+      {more}
     </div>
   );
 }
@@ -49,10 +49,22 @@ function File({ file, first }: { file: FileDiff; first: boolean }) {
     <details class="card file" open={open.value} onToggle={(event) => (open.value = event.currentTarget.open)}>
       <summary>
         <code>{harmless(file.from ? `${file.from} → ${file.path}` : file.path)}</code>
-        {file.binary ? <span class="counts">binary</span> : <Counts lines={file.lines} />}
+        {file.binary ? <span class="counts">binary</span> : <Counts of={[file]} />}
       </summary>
       {open.value && <Lines lines={file.lines} />}
     </details>
+  );
+}
+
+function FileList({ files }: { files: FileDiff[] }) {
+  const [some, more] = useSome(files, listedFiles, "file");
+  return (
+    <>
+      {some.map((file, i) => (
+        <File key={file.path + (file.path === files[i - 1]?.path ? "\n" : "")} file={file} first={i < openFiles} />
+      ))}
+      {more}
+    </>
   );
 }
 
@@ -81,15 +93,12 @@ export function Changes({ instance: { host, home, name } }: { instance: Instance
           <>
             <div class="toolbar">
               <p>
-                {count(files.length, "file")} changed against {since}, committed or not{" "}
-                <Counts lines={files.flatMap((file) => file.lines)} />
+                {count(files.length, "file")} changed against {since}, committed or not <Counts of={files} />
               </p>
               {refresh}
             </div>
             {shared && <Note>Others work in this tree too, so the changes may be theirs.</Note>}
-            {files.map((file, i) => (
-              <File key={file.path + (file.path === files[i - 1]?.path ? "\n" : "")} file={file} first={i < openFiles} />
-            ))}
+            <FileList files={files} />
           </>
         );
       }}

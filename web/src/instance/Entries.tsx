@@ -1,8 +1,8 @@
 import { Brain, Wrench } from "lucide-preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { decodeBytes } from "../bus/calls";
 import type { Entry, Usage } from "../bus/contract";
-import { Badge, Plain, type Tone } from "../parts/basics";
+import { Badge, Button, Plain, type Tone } from "../parts/basics";
 import { Markdown } from "../parts/Markdown";
 import { count, harmless, joined, sentence, typed } from "../parts/text";
 
@@ -107,11 +107,27 @@ function One({ entry, result }: { entry: Entry; result: Entry | undefined }) {
   }
 }
 
+/** How many of the entries that are there when the view opens are drawn. Later ones all are, so that nothing goes from above a reader. */
+const drawnAtFirst = 100;
+
 export function Entries({ entries }: { entries: Entry[] }) {
+  const [first, setFirst] = useState(entries.at(-drawnAtFirst));
+  const start = first ? Math.max(0, entries.indexOf(first)) : 0;
+  const top = useRef<HTMLDivElement>(null);
+  const showEarlier = () => {
+    const place = top.current?.nextElementSibling;
+    setFirst(undefined);
+    requestAnimationFrame(() => place?.scrollIntoView({ block: "nearest" }));
+  };
   const results = new Map(entries.filter((entry) => entry.kind === "tool-result").map((entry) => [entry.id, entry]));
   return (
     <>
-      {entries.map((entry) => (
+      {start > 0 && (
+        <div ref={top} class="more">
+          <Button onClick={showEarlier}>Show what came earlier</Button>
+        </div>
+      )}
+      {entries.slice(start).map((entry) => (
         <One key={entry.seq} entry={entry} result={results.get(entry.id)} />
       ))}
     </>

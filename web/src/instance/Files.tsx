@@ -8,26 +8,33 @@ import { Button, Plain } from "../parts/basics";
 import { Loaded, Note } from "../parts/Problem";
 import { moveFocus } from "../parts/Tabs";
 import { harmless, size } from "../parts/text";
+import { useSome } from "../parts/useSome";
 import type { Instance } from "../state/roster";
 import { byKey } from "../state/stored";
 
 const pathOf = byKey(() => signal<string[]>([]));
 
+const listedNames = 200;
+
 function Listing({ found, open }: { found: Browsed; open: (name: string) => void }) {
   const entries = (found.entries ?? []).toSorted((a, b) => Number(b.dir ?? false) - Number(a.dir ?? false));
+  const [some, more] = useSome(entries, listedNames, "name");
   if (entries.length === 0) return <p class="hint">This folder is empty.</p>;
   return (
-    <ul class="listing" onKeyDown={(event) => moveFocus(event, "button:enabled", ["ArrowUp", "ArrowDown"])}>
-      {entries.map(({ name, dir, closed, bytes = 0 }) => (
-        <li key={name}>
-          <button type="button" disabled={closed} onClick={() => open(name)}>
-            {closed ? <FileLock size={15} /> : dir ? <Folder size={15} /> : <File size={15} />}
-            <span class="name">{harmless(name)}</span>
-            <span class="muted">{closed ? "outside the instance, or special" : dir ? "" : size(bytes)}</span>
-          </button>
-        </li>
-      ))}
-    </ul>
+    <>
+      <ul class="listing" onKeyDown={(event) => moveFocus(event, "button:enabled", ["ArrowUp", "ArrowDown"])}>
+        {some.map(({ name, dir, closed, bytes = 0 }) => (
+          <li key={name}>
+            <button type="button" disabled={closed} onClick={() => open(name)}>
+              {closed ? <FileLock size={15} /> : dir ? <Folder size={15} /> : <File size={15} />}
+              <span class="name">{harmless(name)}</span>
+              <span class="muted">{closed ? "outside the instance, or special" : dir ? "" : size(bytes)}</span>
+            </button>
+          </li>
+        ))}
+      </ul>
+      {more}
+    </>
   );
 }
 
