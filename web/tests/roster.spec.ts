@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { button, dialog, enter, expect, row, screen, test } from "./fixtures";
+import { button, dialog, enter, expect, row, screen, slowBus, test } from "./fixtures";
 import { stop } from "./machine";
 
 test("the roster shows lineage across workspaces, and who needs you first", async ({ page, machine, open }) => {
@@ -84,6 +84,22 @@ test("200 commits under an open page meet no lock, and appear in order", async (
   await expect(page.getByRole("list", { name: "Events" }).locator(".detail")).toHaveText(
     Array.from({ length: 200 }, (_, i) => new RegExp(`^Step ${200 - i} `)),
   );
+});
+
+test("messages and commits show without the roster being read again", async ({ page, machine, open }) => {
+  const { home } = await machine.spawn("a");
+  await machine.oats("instance", "waiting", "dev-a");
+  const bus = await slowBus(page);
+  await open();
+  await row(page, "dev-a").click();
+  await page.getByRole("tab", { name: "Events" }).click();
+  await machine.run("git", "-C", `${home}/work`, "commit", "--allow-empty", "-qm", "Think");
+  await expect(page.getByRole("tabpanel")).toContainText("Think");
+  await machine.oats("send", "dev-a", "Hello");
+  await expect(page.locator(".instance-heading")).toContainText("1 message waiting");
+  await machine.oats("instance", "idle", "dev-a");
+  await expect(page.locator(".instance-heading")).not.toContainText("waiting");
+  expect(bus.calls.filter(({ name }) => name === "overview")).toHaveLength(1);
 });
 
 test("an idle page asks for nothing", async ({ page, machine, open }) => {

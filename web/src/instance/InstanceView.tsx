@@ -4,7 +4,7 @@ import type { ComponentChildren } from "preact";
 import { useRef } from "preact/hooks";
 import { EventList } from "../activity/EventList";
 import { ask, queries } from "../bus/calls";
-import { ModeRPC } from "../bus/contract";
+import { ModeRPC, TypeMessage } from "../bus/contract";
 import { useQuery } from "../bus/useQuery";
 import { Button } from "../parts/basics";
 import { cell } from "../parts/fields";
@@ -55,8 +55,8 @@ export function actionsOf(instance: Instance): Array<[verb: string, icon: Lucide
   ];
 }
 
-function Heading({ instance }: { instance: Instance }) {
-  const { host, workspace, soul, runtime, model, branch, queued } = instance;
+function Heading({ instance, queued }: { instance: Instance; queued: number | undefined }) {
+  const { host, workspace, soul, runtime, model, branch } = instance;
   return (
     <div class="instance-heading">
       <h2>{harmless(instance.name)}</h2>
@@ -131,10 +131,15 @@ function content(section: Section, instance: Instance, structured: boolean): Com
 export function InstanceView({ instance }: { instance: Instance }) {
   const { key, host, home, pid, reason, problem, state } = instance;
   const structured = structuredOf(key);
-  const mode = useQuery({
+  const session = useQuery({
     host,
     subject: [home, pid],
-    load: async () => (structured.value = (await ask(host, queries.InspectSession, { home })).mode === ModeRPC),
+    load: async () => {
+      const info = await ask(host, queries.InspectSession, { home });
+      structured.value = info.mode === ModeRPC;
+      return info;
+    },
+    when: ({ event }) => event?.subject === instance.name && event.type.startsWith(`${TypeMessage}.`),
   });
   const names = sections.slice(structured.value ? 0 : 1);
   // A namesake that was retired may have left a choice that this instance does not offer.
@@ -145,12 +150,12 @@ export function InstanceView({ instance }: { instance: Instance }) {
   );
   return (
     <>
-      <Heading instance={instance} />
+      <Heading instance={instance} queued={session.data?.queued} />
       <Tabs label={`Views of ${instance.name}`} names={names} value={chosen} />
       {problem && <Problem of={{ message: problem }} />}
-      {mode.failure && !problem && <Problem of={mode.failure} />}
+      {session.failure && !problem && <Problem of={session.failure} />}
       <div class="section" role="tabpanel" aria-label={section}>
-        {(structured.value !== undefined || mode.failure) && content(section, instance, structured.value === true)}
+        {(structured.value !== undefined || session.failure) && content(section, instance, structured.value === true)}
       </div>
       {reason && state === "error" && <Note warn>{harmless(reason)}</Note>}
     </>

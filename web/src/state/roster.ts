@@ -1,6 +1,6 @@
 // Every instance of every host. An overview gives the start, and events keep it current.
 import { computed, signal } from "@preact/signals";
-import { ask, queries } from "../bus/calls";
+import { ask, commands, queries } from "../bus/calls";
 import { coalesce } from "../bus/coalesce";
 import { type CloudEvent, type InstanceStatus, type SessionChanged, type SessionState, type Spawned } from "../bus/contract";
 import { TypeRetired, TypeSessionState, TypeSpawned } from "../bus/contract";
@@ -30,7 +30,6 @@ export interface Instance {
   branch?: string;
   parent?: string;
   team?: string;
-  queued?: number;
   problem?: string;
 }
 
@@ -67,7 +66,6 @@ function fromStatus(host: string, root: string, s: InstanceStatus): Instance {
     branch: s.branch,
     parent: s.parentInstance,
     team: s.team?.name,
-    queued: s.queued,
     problem: s.problem ?? s.rollbackIncomplete?.reason,
   };
 }
@@ -120,6 +118,9 @@ async function survey(host: string) {
 
 const surveyOf = byKey((host) => coalesce(() => survey(host), 250));
 
+/** Agents give these all day. They change no row, and an overview costs as much as there are instances. */
+const everyday = new Set([commands.Commit, commands.AfterCompaction, commands.Land].map(({ name }) => name));
+
 export function followRoster() {
   listen(({ host, link, event, settled, stirred }) => {
     if (event && [TypeSpawned, TypeRetired, TypeSessionState].includes(event.type)) {
@@ -128,7 +129,7 @@ export function followRoster() {
       meanwhile.get(host)?.push(event);
       instances.value = all;
     }
-    // What these change is in no event: a task's summary, relinked children, a queue.
-    if (link?.online || stirred || settled?.service === "lifecycle" || event?.type.startsWith("oats.message.")) surveyOf(host)();
+    // Not all that a command changes is in an event: a task's summary, relinked children.
+    if (link?.online || stirred || (settled?.service === "lifecycle" && !everyday.has(settled.command))) surveyOf(host)();
   });
 }
