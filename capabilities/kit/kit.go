@@ -18,6 +18,7 @@ import (
 
 	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/screen"
+	"oats.example/oats/internal/timeline"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 )
@@ -160,6 +161,9 @@ func Headline(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return fmt.Sprintf("%.120s", strings.TrimSpace(line))
 }
+
+// Summary returns the headline of a text without the secrets of the environment, as an event may show it.
+func (r *Run) Summary(text string) string { return Headline(timeline.Secrets(r.Env).Text(text)) }
 
 // Page is a view of one text.
 func Page(label, summary, text string) events.View {

@@ -135,7 +135,7 @@ func (s sent) String() string {
 // post sends a letter. With the same key it can be repeated.
 func post(ctx context.Context, r *kit.Run, key string, l letter, to address) (result sent, err error) {
 	l.ID, l.From, l.To, l.SentAt = events.Key(key + to.key())[:10], l.Sender.Name, to.String(), time.Now().UTC()
-	l.Subject = kit.Headline(cmp.Or(l.Subject, l.Body))
+	l.Subject = r.Summary(cmp.Or(l.Subject, l.Body))
 	if result = (sent{ID: l.ID, To: l.To}); to.Host != "" {
 		result.Queued, err = postAbroad(ctx, r, l, to)
 	} else {

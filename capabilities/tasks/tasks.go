@@ -65,7 +65,7 @@ func change(ctx context.Context, r *kit.Run, event string, edit func(*board, act
 }
 
 func announce(ctx context.Context, r *kit.Run, event string, t *task) {
-	r.Emit(ctx, event, cmp.Or(r.RequestID, events.NewID()), r.Home(), map[string]any{"task": t.ID, "summary": fmt.Sprint(t.ID, " ", kit.Headline(t.Title))})
+	r.Emit(ctx, event, cmp.Or(r.RequestID, events.NewID()), r.Home(), map[string]any{"task": t.ID, "summary": fmt.Sprint(t.ID, " ", r.Summary(t.Title))})
 }
 
 func add(ctx context.Context, r *kit.Run) (any, error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"oats.example/oats/internal/socket"
+	"oats.example/oats/internal/timeline"
 	"oats.example/oats/pkg/events"
 )
 
@@ -46,6 +47,7 @@ func (a *app) declareCommand(name string, state events.SessionState, short strin
 		} else if err := exclusive(cmd, "clear", "reason"); err != nil {
 			return err
 		}
+		req.Reason = timeline.Secrets(a.Env).Text(req.Reason) // The bus stores the command.
 		return report(a, func(s events.SessionInfo) { a.out.line("%s: %s", strong(s.Instance), sessionState(s.Session)) })(do(cmd.Context(), a, events.SessionSignal, req))
 	}
 	return cmd

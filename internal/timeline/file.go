@@ -1,5 +1,6 @@
 // Package timeline stores the entries of a structured session, masks the
-// secrets in them, and puts them in words. The turn record uses its [Mask] too.
+// secrets in them, and puts them in words. Its [Mask] also serves
+// the turn record, and the words of agents that reach an event.
 package timeline
 
 import (

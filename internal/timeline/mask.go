@@ -13,8 +13,22 @@ import (
 // Masked stands where a secret was.
 const Masked = "[masked]"
 
+// Configured is the variable of a session that names those which the config or a hook has added.
+const Configured = "OATS_MASKED"
+
 // Mask is a list of secret values.
 type Mask []string
+
+// Secrets returns the mask of an environment, or of several that are joined.
+func Secrets(env []string) Mask {
+	var configured []string
+	for _, entry := range env {
+		if names, found := strings.CutPrefix(entry, Configured+"="); found {
+			configured = append(configured, strings.Fields(names)...)
+		}
+	}
+	return NewMask(env, func(name string) bool { return slices.Contains(configured, name) })
+}
 
 // NewMask takes the secrets from NAME=value entries. A short value would match
 // ordinary words, so it needs 8 bytes and either to be configured or to have a

@@ -92,7 +92,7 @@ func (ss *sessions) precede(ctx context.Context, spec events.LaunchSpec, launch 
 	text, err := literal(spec.Nudge)
 	if err == nil {
 		defer ss.opening.Lock(spec.Home)()
-		_, err = ss.post(ctx, message{AgentMessage: events.AgentMessage{Ref: spec.Ref, ID: events.Key(spec.ID)[:16]}, Text: text})
+		_, err = ss.post(ctx, message{AgentMessage: events.AgentMessage{Ref: spec.Ref, ID: events.Key(spec.ID)[:16], Summary: summarize(text, launch.Env)}, Text: text})
 	}
 	if err != nil {
 		ss.Log.Warn("cannot queue a resume nudge", zap.String("home", spec.Home), zap.Error(err))

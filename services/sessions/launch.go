@@ -15,6 +15,7 @@ import (
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/statedir"
 	"oats.example/oats/internal/stored"
+	"oats.example/oats/internal/timeline"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/sessions/backend"
 	"oats.example/oats/services/sessions/backend/herdr"
@@ -97,6 +98,9 @@ func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch e
 		launch.ChosenModel = adapter.Model(ctx, argv, env, preferences)
 	}
 	env = env.With(spec.HookEnv).With(ss.identity(spec, env, launch.ChosenModel))
+	if names := configured(spec, env); len(names) > 0 {
+		env = env.With(map[string]string{timeline.Configured: strings.Join(names, " ")})
+	}
 	if held, err = ss.converse(spec, adapter, &launch); err != nil {
 		return launch, held, err
 	}
@@ -107,6 +111,13 @@ func (ss *sessions) build(ctx context.Context, spec events.LaunchSpec) (launch e
 		ss.drive(spec, &held)
 	}
 	return launch, held, nil
+}
+
+// configured names the variables that the config or a hook has added to a launch's environment.
+func configured(spec events.LaunchSpec, env environ.Env) []string {
+	return slices.DeleteFunc(env.Names(), func(name string) bool {
+		return !slices.Contains(spec.InheritEnv, name) && spec.Options.Env[name] == "" && spec.HookEnv[name] == ""
+	})
 }
 
 // command returns the start of a launch's argument list: any prefix, and the harness's program.

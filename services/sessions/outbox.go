@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -70,8 +69,7 @@ func (o *outbox) load() error {
 func (o *outbox) add(m message, announce func(events.AgentMessage) error) (events.AgentMessage, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	line, _, _ := strings.Cut(strings.TrimSpace(m.Text), "\n")
-	m.Status, m.Summary, m.QueuedAt = events.MessageQueued, fmt.Sprintf("%.80s", line), time.Now().UTC()
+	m.Status, m.QueuedAt = events.MessageQueued, time.Now().UTC()
 	for _, earlier := range o.messages {
 		if m.Sequence = earlier.Sequence + 1; earlier.ID == m.ID {
 			m.QueuedAt = earlier.QueuedAt

@@ -3,7 +3,9 @@ package sessions
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"go.uber.org/zap"
@@ -11,6 +13,7 @@ import (
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/internal/stored"
+	"oats.example/oats/internal/timeline"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/sessions/holder"
@@ -26,7 +29,9 @@ func (ss *sessions) send(ctx context.Context, call *service.Call, req events.Sen
 	if call.About(s.Ref); err != nil {
 		return events.AgentMessage{}, err
 	}
-	from := call.CallerEnv(ctx).Get("OATS_INSTANCE_HOME")
+	caller := call.CallerEnv(ctx)
+	from := caller.Get("OATS_INSTANCE_HOME")
+	m := events.AgentMessage{Ref: s.Ref, ID: call.ID, From: from, Summary: summarize(text, slices.Concat(caller, ss.envOf(from), ss.envOf(s.Home)))}
 	// A retire marks the instance first and drops its outbox under this lock, so none is left behind.
 	defer ss.opening.Lock(s.Home)()
 	if now, err := client.Ask(ctx, ss.Client, events.FindSession, events.Target{Place: req.Place, Home: s.Home}); err != nil {
@@ -34,7 +39,13 @@ func (ss *sessions) send(ctx context.Context, call *service.Call, req events.Sen
 	} else if now.Retiring {
 		return events.AgentMessage{}, events.Errorf(events.CodeInstanceRetiring, "%s is retired, or on its way there", s.Instance).WithRemedy("send it to another")
 	}
-	return ss.post(ctx, message{AgentMessage: events.AgentMessage{Ref: s.Ref, ID: call.ID, From: from}, Text: text, Now: req.Now})
+	return ss.post(ctx, message{AgentMessage: m, Text: text, Now: req.Now})
+}
+
+// summarize returns what events show of a message: the start of its first line, without the secrets of env.
+func summarize(text string, env []string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(timeline.Secrets(env).Text(text)), "\n")
+	return fmt.Sprintf("%.80s", line)
 }
 
 // post is called with the home's lock.

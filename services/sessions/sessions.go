@@ -146,10 +146,15 @@ func (ss *sessions) stateOf(ctx context.Context, ref events.SessionRef, foreign 
 }
 
 func (ss *sessions) env(_ context.Context, _ *service.Call, ref events.Ref) ([]string, error) {
-	if s := ss.find(ref.Home); s != nil {
-		return s.latest().Env, nil
+	return ss.envOf(ref.Home), nil
+}
+
+// envOf returns nil unless a holder has told this daemon of a home's session.
+func (ss *sessions) envOf(home string) []string {
+	if s := ss.find(home); s != nil {
+		return s.latest().Env
 	}
-	return nil, nil
+	return nil
 }
 
 func (ss *sessions) output(_ context.Context, _ *service.Call, req events.OutputRequest) (out events.Output, err error) {

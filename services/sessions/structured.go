@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -165,7 +164,7 @@ func checkPolicy(spec events.LaunchSpec, adapter harness.Adapter) error {
 func (ss *sessions) drive(spec events.LaunchSpec, held *holder.Launch) {
 	config := driver.Config{
 		Runtime: spec.Runtime.Name, Argv: held.Argv, Resume: held.History.Conversation, Task: held.Opening, Options: spec.Options,
-		Configured: slices.Concat(spec.InheritEnv, slices.Collect(maps.Keys(spec.Options.Env)), slices.Collect(maps.Keys(spec.HookEnv))),
+		Configured: configured(spec, held.Env),
 	}
 	if spec.Runtime.Name == events.RuntimeOMP {
 		config.Options.MCPServers = append([]events.MCPServer{{Name: "oats", Command: []string{ss.Program, "mcp"}}}, spec.Options.MCPServers...)
