@@ -157,6 +157,17 @@ func TestADialogHoldsAMessageAndAnInterrupt(t *testing.T) {
 	w.wantLines(agent.Home, "y")
 }
 
+func TestASideConversationIsNamedWhenItRefusesAKey(t *testing.T) {
+	w := newWorld(t)
+	agent := w.talker()
+	aside := filepath.Join(w.Home, "rollout-aside.jsonl")
+	w.write(aside, `{"payload": {"attached_thread": true}}`)
+	w.hook(agent.Home, map[string]string{"hook_event_name": "UserPromptSubmit", "session_id": "aside", "transcript_path": aside})
+	w.refuses([]string{"interrupt", agent.Instance}, "a side conversation has the keyboard", "archive it")
+	w.refuses([]string{"session", "input", agent.Instance, "--text", "y"}, "a side conversation has the keyboard", "archive it")
+	w.wantLines(agent.Home)
+}
+
 func TestADraftHoldsAMessage(t *testing.T) {
 	w := newWorld(t)
 	w.write("bin/claude", strings.Replace(hookedStub, "-echo", "echo", 1))

@@ -135,11 +135,17 @@ func (t *Tracker) State() (state events.SessionState, reason string) {
 	return t.own()
 }
 
+// The parts of the reason that [Tracker.Terminal] gives for a side conversation.
+const (
+	SideChat       = "a side conversation has the keyboard"
+	SideChatRemedy = "archive it, or give the agent's own a prompt"
+)
+
 // Terminal returns the state that decides what may be typed. An agent that
 // says it is waiting, while its harness shows no dialog, waits for a message.
 func (t *Tracker) Terminal() (state events.SessionState, reason string) {
 	if state, reason = t.own(); state != events.StateNeedsInput && slices.ContainsFunc(t.sideChats, files.Exists) {
-		return events.StateNeedsInput, "a side conversation has the keyboard; archive it, or give the agent's own a prompt"
+		return events.StateNeedsInput, SideChat + "; " + SideChatRemedy
 	}
 	return state, reason
 }

@@ -143,7 +143,7 @@ func (h *holder) interrupt(id string) (held string, failure *events.Error) {
 		case state == events.StateNeedsInput && h.report.Session.Mode == events.ModeRPC && a.link != nil:
 			return h.order(Order{Interrupt: true}) // No key is pressed, so none can answer the question.
 		case state == events.StateNeedsInput, h.report.Session.State == events.StateStarting:
-			return refuse(errDialog(h.report.Session.State))
+			return refuse(h.errDialog())
 		case state == events.StateIdle || state == events.StateError:
 			held = "the agent is not working"
 			return nil

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/sessions/harness"
 )
 
 // remembered is how many pastes a holder knows the outcome of. Only one that a
@@ -55,7 +56,7 @@ func (h *holder) paste(p Paste) *events.Error {
 		case h.control.by != nil && !p.Take:
 			return refuse(h.control.conflict().WithRemedy("watch with `oats attach --observe`, or add --take to make that viewer an observer"))
 		case state == events.StateNeedsInput, h.report.Session.State == events.StateStarting:
-			return refuse(errDialog(h.report.Session.State))
+			return refuse(h.errDialog())
 		case p.Take && h.refuseText(p.Text) == nil:
 			h.control = control{}
 			h.controlChanged()
@@ -80,8 +81,16 @@ func (h *holder) typing(text string) func() *events.Error {
 	return func() *events.Error { return h.terminal.submit(keys, h.mayEnter) }
 }
 
-func errDialog(state events.SessionState) *events.Error {
-	return inputFailed("the session's state is %s, and a key could answer a dialog", state).WithRemedy("answer it with `oats attach`")
+// errDialog says what has the keyboard in the agent's place. The caller holds h.mu.
+func (h *holder) errDialog() *events.Error {
+	state, reason := h.agent.tracker.Terminal()
+	switch {
+	case state != events.StateNeedsInput:
+		return inputFailed("the harness is starting, and a key could answer a dialog").WithRemedy("look with `oats attach`")
+	case strings.HasPrefix(reason, harness.SideChat):
+		return inputFailed(harness.SideChat).WithRemedy("in `oats attach`, " + harness.SideChatRemedy)
+	}
+	return inputFailed("the session's state is needs-input (%s), and a key could answer a dialog", reason).WithRemedy("answer it with `oats attach`")
 }
 
 func inputFailed(format string, args ...any) *events.Error {
