@@ -88,6 +88,7 @@ func (c *courier) step(ctx context.Context) (time.Duration, error) {
 }
 
 func (c *courier) offer(ctx context.Context, m message, report holder.Report, steer bool) (time.Duration, error) {
+	repeat := m.Execution != ""
 	m.Execution, c.idleSince = report.Execution(), time.Time{}
 	if err := c.box.put(m); err != nil {
 		return 0, err
@@ -102,6 +103,8 @@ func (c *courier) offer(ctx context.Context, m message, report holder.Report, st
 		return 0, c.finish(ctx, m, events.MessageUnconfirmed, err.Error())
 	case errors.Is(err, events.CodeInputFailed):
 		return 0, c.finish(ctx, m, events.MessageDropped, events.Classify(err, "").Explain())
+	case err != nil && repeat:
+		return 0, err // A holder that is gone cannot say what came of the first offer.
 	case err != nil || reply.Held != "":
 		// Nothing was typed. The report that says why is on its way.
 		m.Execution = ""
