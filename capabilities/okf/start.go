@@ -99,7 +99,7 @@ func (s soul) base(ctx context.Context, g git.Git, path string) (string, error) 
 // spawn lets the source be the parent if it can, and does without if that is just retiring.
 func (w *worker) spawn(ctx context.Context, h *harvest) error {
 	spawned, err := kit.Do(ctx, w.Run, events.Spawn, *h.Spawn, client.WithID(h.spawnID()))
-	if err != nil && h.Spawn.Parent != "" {
+	if err != nil && !cutOff(ctx, err) && h.Spawn.Parent != "" {
 		h.Spawn.Parent = ""
 		if err := w.save(h); err != nil {
 			return err

@@ -146,9 +146,14 @@ func (w *worker) toldOfRest(h *harvest) bool {
 	return w.Home() == h.Harvester && w.Env.Get("OATS_EVENT") == events.TypeSessionState
 }
 
+// cutOff reports whether a command's outcome is not known, and so is for the next worker to find out.
+func cutOff(ctx context.Context, err error) bool {
+	return ctx.Err() != nil || errors.Is(err, events.CodeDaemon)
+}
+
 // fail keeps the snapshot and makes way for the next harvest. The retire saves what the harvester had written.
 func (w *worker) fail(ctx context.Context, h *harvest, cause error) error {
-	if ctx.Err() != nil || errors.Is(cause, events.CodeDaemon) {
+	if cutOff(ctx, cause) {
 		return cause
 	}
 	failure := events.Classify(cause, codeHarvest)
