@@ -15,19 +15,16 @@ import (
 
 // literal returns text with plain line ends, and refuses what a terminal would take for a key.
 func literal(text string) (string, error) {
-	bad := func(remedy, format string, args ...any) (string, error) {
-		return "", events.Errorf(events.CodeBadArgs, format, args...).WithRemedy("%s", remedy)
-	}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	control := strings.IndexFunc(text, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' })
 	switch {
 	case strings.TrimSpace(text) == "":
-		return bad("give some text; keys are pressed with `oats attach`", "the input is blank")
+		return "", badArgs("give some text; keys are pressed with `oats attach`", "the input is blank")
 	case len(text) > events.MaxInput:
-		return bad("`oats session upload` it, and send its path", "the input is larger than the limit of 256 KiB")
+		return "", badArgs("`oats session upload` it, and send its path", "the input is larger than the limit of 256 KiB")
 	case control >= 0:
 		r, _ := utf8.DecodeRuneInString(text[control:])
-		return bad("remove it, or `oats session upload` the text", "byte %d of the input is the control character %U, which a terminal would take for a key", control+1, r)
+		return "", badArgs("remove it, or `oats session upload` the text", "byte %d of the input is the control character %U, which a terminal would take for a key", control+1, r)
 	}
 	return text, nil
 }
