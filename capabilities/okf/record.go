@@ -1,6 +1,7 @@
 package okf
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -107,14 +108,14 @@ func moveWatermark(h *harvest) error {
 // planWindows sizes a window for each thread that has turns past its watermark.
 func planWindows(ctx context.Context, r *kit.Run, h *harvest) (windows []window, err error) {
 	var captured struct {
-		Sessions []struct{ Thread, LastTurnID string }
+		Sessions []struct{ Thread, AfterTurnID, LastTurnID string }
 	}
 	if err := callOats(ctx, r, &captured, "capture", "--home", h.Source.Home, "--quiet"); err != nil {
 		return nil, err
 	}
 	marks := readWatermark(h.Source.Home)
 	for _, session := range captured.Sessions {
-		w := window{Thread: session.Thread, After: marks.Threads[session.Thread].Until, Root: r.Env.Get("TURN_RECORD_ROOT")}
+		w := window{Thread: session.Thread, After: cmp.Or(marks.Threads[session.Thread].Until, session.AfterTurnID), Root: r.Env.Get("TURN_RECORD_ROOT")}
 		if w.After == session.LastTurnID {
 			continue
 		}

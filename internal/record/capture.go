@@ -31,6 +31,8 @@ type Session struct {
 	FirstTurnID string `json:"firstTurnId"`
 	LastTurnID  string `json:"lastTurnId"`
 	LastTime    string `json:"lastTs"`
+	// AfterTurnID is the last turn that an earlier instance had in an imported conversation.
+	AfterTurnID string `json:"afterTurnId,omitempty"`
 }
 
 // Captured lists an instance's conversations, and counts the turns that were new.
@@ -61,7 +63,7 @@ type Source struct {
 
 // secrets takes what a session has beyond the allow-list as configured.
 func (from Source) secrets() timeline.Mask {
-	_, configured := from.SessionEnv.Anonymous().ForAgent(from.Providers...)
+	_, configured := from.SessionEnv.Anonymous().ForAgent(append([]string{timeline.Configured}, from.Providers...)...)
 	return timeline.NewMask(slices.Concat(from.Env, from.Unattended, from.SessionEnv), func(name string) bool { return slices.Contains(configured, name) })
 }
 
@@ -143,9 +145,15 @@ func (s Store) add(t transcript, secrets timeline.Mask) (session Session, append
 		session.Turns, session.LastTurnID, session.LastTime = session.Turns+1, turn.ID, turn.Time
 	}
 	for _, turn := range turns {
-		count(turn)
+		if count(turn); t.precedes(turn) {
+			session.AfterTurnID = turn.ID
+		}
 	}
 	_, err = scan(t.path, func(line []byte) error {
+		if t.earlier > 0 {
+			t.earlier--
+			return nil
+		}
 		line = transcripts.Clean(line)
 		id := fmt.Sprintf("t1:%.16x", sha256.Sum256(append([]byte(t.thread()), line...)))
 		if have[id] || !json.Valid(line) {
