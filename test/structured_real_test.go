@@ -222,6 +222,13 @@ func TestRealConversationsAreImported(t *testing.T) {
 		if w.runtime != events.RuntimeCodex && w.read(past.Transcript) != original {
 			w.t.Error("the original transcript was changed")
 		}
+		w.until("its own turns are in the record", func() bool {
+			w.oats("capture", "--home", heir.Home)
+			return strings.Contains(w.oats("recall", "pwd", ">here"), past.Conversation)
+		})
+		if earlier := w.oats("recall", "albatross"); earlier != "" {
+			w.t.Errorf("the record has turns from before the spawn: %.500s", earlier)
+		}
 	})
 }
 
@@ -331,6 +338,9 @@ func TestRealOmpKeepsThePolicyInSubagentsAndItsOwnMCPServers(t *testing.T) {
 		w.wantTurns(name, "succeeded", "succeeded", "succeeded", "interrupted")
 		if info := w.inspect(name); info.State != events.StateWorking {
 			w.t.Errorf("while its subagent works it is %s", info.State)
+		}
+		if answer[events.InterruptResult](w.world, "interrupt", name).Interrupted {
+			w.t.Error("an interrupt with no turn claims to have ended one")
 		}
 		w.write(filepath.Join(home, "gate"), "")
 		w.await(name, "idle")

@@ -46,6 +46,7 @@ while IFS= read -r line; do
 	*mute*) exec >&- ;;
 	*shrug*) echo '{"type":"agent_settled"}' ;;
 	*hang*) ;;
+	*delegate*) echo '{"type":"subagent_lifecycle","payload":{"id":"a","agent":"task","status":"started"}}'; reply Delegated. stop ;;
 	*permit*) printf '{"type":"extension_ui_request","id":"%s","method":"select","title":"Allow tool: bash\\ncurl %s","options":["Approve","Deny"]}\n' "$n" "$SERVICE_TOKEN" ;;
 	*leak*) reply "$WRAPPED $LITERAL $SERVICE_TOKEN $OTHER \\u001b]0;title" stop ;;
 	*) reply Done. stop ;;
@@ -168,6 +169,23 @@ func TestAStructuredSessionRunsOnlyWhileItHasAHarness(t *testing.T) {
 	w.oats("session", "start", name)
 	w.await(name, "idle")
 	w.wantEntries(w.timeline(name).Entries, "prompt crash", "prompt Are you there?", "turn succeeded")
+}
+
+func TestAnInterruptDoesNotClaimToEndWorkInTheBackground(t *testing.T) {
+	w := newStructuredWorld(t)
+	name, _ := w.structured()
+	w.tell(name, "delegate")
+	w.until("only the subagent works", func() bool { return strings.Contains(w.inspect(name).Reason, "in the background") })
+	if answer[events.InterruptResult](w, "interrupt", name).Interrupted {
+		t.Error("it claims to have ended a turn")
+	}
+	if said := w.oats("interrupt", name); !strings.Contains(said, "in the background") || !strings.Contains(said, "oats session restart") {
+		t.Errorf("it says %q", said)
+	}
+	w.tell(name, "hang", "--now")
+	if !answer[events.InterruptResult](w, "interrupt", name).Interrupted {
+		t.Error("a turn beside the subagent was not interrupted")
+	}
 }
 
 func TestATurnEndsOnceHoweverItsSessionEnds(t *testing.T) {

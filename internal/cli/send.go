@@ -150,6 +150,8 @@ func (a *app) interruptCommand() *cobra.Command {
 		return report(a, func(r events.InterruptResult) {
 			if r.Interrupted {
 				a.out.line("Told %s to end its turn.", strong(r.Instance))
+			} else if r.State == events.StateWorking {
+				a.out.line("%s has no turn to end. Its work in the background goes on; `oats session restart` ends that.", strong(r.Instance))
 			} else {
 				a.out.line("%s is %s, so there is nothing to interrupt.", strong(r.Instance), sessionState(r.Session))
 			}

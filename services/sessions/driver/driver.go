@@ -248,7 +248,7 @@ func (d *driver) tell() {
 	case d.turn.Open() || d.compacting || d.summarizing || d.requeuing:
 		n.Signal.State = events.StateWorking
 	case len(d.subagents) > 0:
-		n.Signal.State, n.Signal.Reason = events.StateWorking, "a subagent is at work in the background"
+		n.Signal.State, n.Signal.Reason, n.Background = events.StateWorking, "a subagent is at work in the background", true
 	case d.failure != "":
 		n.Signal.State, n.Signal.Reason = events.StateError, d.failure
 	default:

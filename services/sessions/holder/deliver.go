@@ -144,8 +144,8 @@ func (h *holder) interrupt(id string) (held string, failure *events.Error) {
 			return h.order(Order{Interrupt: true}) // No key is pressed, so none can answer the question.
 		case state == events.StateNeedsInput, h.report.Session.State == events.StateStarting:
 			return refuse(h.errDialog())
-		case state == events.StateIdle || state == events.StateError:
-			held = "the agent is not working"
+		case state == events.StateIdle || state == events.StateError || h.report.Background:
+			held = "the agent has no turn"
 			return nil
 		case a.link != nil:
 			return h.order(Order{Interrupt: true})

@@ -38,6 +38,8 @@ type Driven struct {
 	Timeline int64 `json:"timeline,omitempty"`
 	// Ready is set once a harness has started, and has been found to keep the policy.
 	Ready bool `json:"ready,omitempty"`
+	// Background is set while only subagents are at work. omp has no command that ends them.
+	Background bool `json:"background,omitempty"`
 }
 
 // Directive is a command for a driver. A repeat with the same ID gets the first outcome.
