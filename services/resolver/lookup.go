@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"oats.example/oats/internal/files"
@@ -105,15 +106,25 @@ func (s site) unknownSoul(name string) error {
 	if s.root == "" {
 		return root.NotFound(s.dir)
 	}
-	var names []string
-	for _, known := range append(soul.List(s.root), s.capabilityAgents()...) {
-		names = append(names, known.Name)
+	return s.notInRoot(name)
+}
+
+// notInRoot offers a capability's agent only for a name that is close to it.
+func (s site) notInRoot(name string) *events.Error {
+	var own, agents []string
+	for _, known := range soul.List(s.root) {
+		own = append(own, known.Name)
+	}
+	for _, known := range s.capabilityAgents() {
+		agents = append(agents, known.Name)
 	}
 	err := events.Errorf(events.CodeUnknownAgent, "there is no soul %q in %s", name, s.root)
-	if len(names) == 0 {
+	if nearest := suggest.Nearest(name, slices.Concat(own, agents)); nearest != "" {
+		return err.WithRemedy("did you mean %q?", nearest)
+	} else if len(own) == 0 {
 		return err.WithRemedy("make it with `oats create`")
 	}
-	return err.WithRemedy("%s", suggest.OneOf(name, names))
+	return err.WithRemedy("%s, or make it with `oats create`", suggest.OneOf(name, own))
 }
 
 // repoFor resolves the work repository: the flag, else the soul's, else the
@@ -128,7 +139,7 @@ func (s site) repoFor(ctx context.Context, of soul.Soul, flag string) (string, e
 			}
 		}
 		return "", events.Errorf(events.CodeNoRepository, "%s is not in a git repository", s.dir).
-			WithRemedy("run `git init` there, or name a repository with --repo")
+			WithRemedy("go to a repository, or make one with `git init`; a spawn can also name one with --repo")
 	}
 	repo := files.Canonical(files.From(workspace, named))
 	// A flag is read from where the user stands, if that makes it a repository.

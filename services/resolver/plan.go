@@ -94,9 +94,7 @@ func (s *scope) fill(p *events.Plan, draft soul.Draft, req events.SpawnRequest) 
 	if err != nil {
 		return err
 	}
-	for _, typo := range draft.Typos {
-		s.warnings = append(s.warnings, typo.Explain())
-	}
+	s.warnings = slices.Concat(s.warnings, explain(draft.Typos), explain(s.idleConfig(draft.Soul)))
 	if stray := s.strayType(draft.Soul); stray != nil {
 		s.warnings = append(s.warnings, stray.Explain())
 	}

@@ -44,7 +44,7 @@ func (r *resolver) planScaffold(ctx context.Context, s site, draft soul.Draft) (
 	plan := &scaffold{client: r.Client, subject: events.HookSubject{
 		Ref:  events.Ref{Instance: draft.Name, Home: draft.SoulDir(), Agent: draft.Name, Workspace: layout.Workspace(draft.Root)},
 		Soul: draft.SoulDir(), Root: draft.Root, Repo: sc.context, Team: sc.chain.Team(),
-	}}
+	}, warnings: explain(sc.idleConfig(draft.Soul))}
 	for _, a := range all {
 		if _, has := a.found.Hooks[events.HookScaffold]; !has {
 			continue

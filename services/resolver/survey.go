@@ -115,6 +115,9 @@ func (sv *survey) lookAtScope(sc *scope) {
 func (sv *survey) lookAtSoul(sc *scope, one soul.Soul) {
 	if sv.note(one.Err); one.Err == nil {
 		sv.note(sc.fill(&events.Plan{}, soul.Draft{Soul: one}, events.SpawnRequest{}))
+		for _, idle := range sc.idleConfig(one) {
+			sv.note(idle)
+		}
 	}
 }
 

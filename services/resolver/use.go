@@ -7,16 +7,18 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/git"
 	"oats.example/oats/internal/layout"
+	"oats.example/oats/internal/shell"
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/internal/yamlfile"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/resolver/capability"
 	"oats.example/oats/services/resolver/config"
 	"oats.example/oats/services/resolver/root"
-	"oats.example/oats/services/resolver/soul"
 	"oats.example/oats/services/resolver/trust"
 )
 
@@ -26,13 +28,26 @@ func (e *edit) openLevel(dir string) (*scope, error) {
 	if err != nil {
 		return nil, err
 	} else if !files.Exists(filepath.Join(dir, layout.Config)) {
-		failure := events.Errorf(events.CodeNoConfig, "%s has no %s", dir, layout.Config).WithRemedy("run `oats init` there")
-		if chain, _ := config.Load(dir); len(chain) > 0 {
-			return nil, failure.WithRemedy("run `oats init` there, or edit the level above with --dir %s", chain[0].Dir)
-		}
-		return nil, failure
+		return nil, noConfig(dir)
 	}
 	return e.openScope(dir, dir)
+}
+
+// noConfig never offers a new level below the top of a repository, where no spawn would read it.
+func noConfig(dir string) error {
+	top := dir
+	if tree, ok := git.Find(dir); ok {
+		top = tree.Top
+	}
+	failure := events.Errorf(events.CodeNoConfig, "%s has no %s", dir, layout.Config)
+	chain, _ := config.Load(dir)
+	switch {
+	case len(chain) == 0:
+		return failure.WithRemedy("run `oats init` in %s", top)
+	case files.Within(top, chain[0].Dir):
+		return failure.WithRemedy("edit the level above with --dir %s", shell.Join(chain[0].Dir))
+	}
+	return failure.WithRemedy("run `oats init` in %s, or edit the level above with --dir %s", top, shell.Join(chain[0].Dir))
 }
 
 // editLevel changes the nearest config of a scope, which from then on has the new one.
@@ -54,6 +69,7 @@ type binder struct {
 	exists bool
 	// keys lead from the entry to the binding.
 	keys   []string
+	notes  []string
 	result events.UseResult
 }
 
@@ -70,21 +86,28 @@ func (e *edit) use(ctx context.Context, req events.UseRequest) (events.UseResult
 		b.keys, b.result.Target = []string{"agent-types", req.Type}, events.Optional("type:"+req.Type)
 	} else if req.Soul != "" {
 		b.keys, b.result.Target = []string{"souls", req.Soul}, events.Optional("soul:"+req.Soul)
-		b.req.Type = e.typeOf(ctx, s.context, req.Soul)
+		b.req.Type = b.typeOf(ctx, req.Soul)
 	}
 	if req.Capability == config.None {
 		err = b.switchOff()
 	} else {
 		err = b.rebind(ctx)
 	}
+	if !req.Inherit {
+		b.result.Note = strings.Join(b.notes, "; ")
+	}
 	return b.result, err
 }
 
-// typeOf returns the type of a soul, which need not exist yet.
-func (r *resolver) typeOf(ctx context.Context, dir, name string) string {
-	var found soul.Soul
-	if s, err := r.locate(ctx, events.Place{Dir: dir}); err == nil {
-		found, _, _ = s.findSoul(name, true)
+// typeOf returns the type of a soul. One that does not exist yet only gets a note.
+func (b *binder) typeOf(ctx context.Context, name string) string {
+	s, err := b.locate(ctx, events.Place{Dir: b.context})
+	if err != nil {
+		return ""
+	}
+	found, exists, err := s.findSoul(name, true)
+	if !exists && err == nil && s.root != "" {
+		b.notes = append(b.notes, s.notInRoot(name).Explain())
 	}
 	return found.Keys["type"]
 }
@@ -168,6 +191,7 @@ func (b *binder) rebind(ctx context.Context) error {
 			return err
 		}
 		b.noteApproval(found)
+		b.notes = append(b.notes, explain(mistypedSettings(found.Manifest, b.result.Settings))...)
 	}
 	for key := range b.req.Settings {
 		if item, needed := trust.Setting(id, key, b.context, b.result.Settings[key], b.catalog.ByID[id].Manifest); needed {
@@ -179,8 +203,8 @@ func (b *binder) rebind(ctx context.Context) error {
 
 func (b *binder) noteApproval(found capability.Found) {
 	state, err := found.Verify()
-	if h := health(found, state, err, b.approvals, b.userDir); !b.req.Disable {
-		b.result.Note = string(h.Detail)
+	if h := health(found, state, err, b.approvals, b.userDir); !b.req.Disable && h.Detail != "" {
+		b.notes = append(b.notes, string(h.Detail))
 	}
 }
 

@@ -207,10 +207,19 @@ func (c Catalog) Get(id, where string) (Found, error) {
 		WithRemedy("install it with `oats install SOURCE`, put it in %s/%s/NAME/ beside an oats-config.yaml, or take it out of the config", Stores, Owned)
 	if pin, _ := c.Pin(id); pin != nil {
 		return Found{}, err.WithRemedy("it is locked in %s; run `oats install` to restore it", pin.Level)
-	} else if nearest := suggest.Nearest(id, Names(c.ByID)); nearest != "" {
+	} else if nearest := c.nearest(id); nearest != "" {
 		return Found{}, err.WithRemedy("did you mean %q?", nearest)
 	}
 	return Found{}, err
+}
+
+// nearest also knows an id that lacks its vendor.
+func (c Catalog) nearest(id string) string {
+	known := Names(c.ByID)
+	if i := slices.IndexFunc(known, func(name string) bool { return strings.HasSuffix(name, "."+id) }); i >= 0 {
+		return known[i]
+	}
+	return suggest.Nearest(id, known)
 }
 
 // InStore looks for a locked capability in the store beside its lock, and says in what state it is.

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/internal/yamlfile"
 	"oats.example/oats/pkg/events"
@@ -29,16 +27,9 @@ func typos(entries []yamlfile.Value, present map[string]string) (found []*events
 		case meant == "permission" && slices.Contains(events.Permissions(), present[entry.Key]),
 			meant == "disallowed-tools" && strings.HasPrefix(strings.ToLower(entry.Key), "dis"):
 			entry.Fail(remedy, "is not a known key, and without `%s` the agent would not be restricted", meant)
-		case isSlip(strings.ToLower(entry.Key), meant):
+		case yamlfile.IsSlip(entry.Key, meant):
 			found = append(found, entry.Mistake(remedy, "is not a known key, and has no effect"))
 		}
 	}
 	return found
-}
-
-// isSlip tells a mistyped key from another word. Two changes make "role" of
-// "yolo", so a short key may differ only by one letter or in their order.
-func isSlip(word, nearest string) bool {
-	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
-	return len(nearest) > len("model") || levenshtein.ComputeDistance(word, nearest) <= 1 || slices.Equal(letters(word), letters(nearest))
 }
