@@ -61,6 +61,7 @@ func Run(ctx context.Context, p Process) int {
 	root.SetArgs(p.Args)
 	root.SetOut(p.Stdout)
 	root.SetErr(p.Stderr)
+	a.addBuiltIn(root)
 	var err error
 	if args := a.namespaceOf(root); args != nil {
 		err = a.runNamespaced(ctx, root, args)
@@ -147,6 +148,27 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
+// addBuiltIn adds cobra's own commands. As they come, they answer a name that they do not know with some other help, and succeed.
+func (a *app) addBuiltIn(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	group(completion)
+
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.RunE = func(cmd *cobra.Command, args []string) error {
+		switch topic, rest, _ := root.Find(args); {
+		case len(rest) == 0 || !topic.HasSubCommands():
+			help.Run(cmd, args)
+			return nil
+		case topic == root:
+			return a.runNamespaced(cmd.Context(), root, []string{rest[0], "--help"})
+		default:
+			return unknownCommand(topic, rest[0])
+		}
+	}
+}
+
 // group makes cmd a command that only holds others.
 func group(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 	cmd.AddCommand(commands...)
@@ -161,7 +183,15 @@ func group(cmd *cobra.Command, commands ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// ourWord returns the command for which other programs have this name, or "".
+func ourWord(name string) string {
+	return map[string]string{"ls": "status", "ps": "status", "new": "spawn", "start": "spawn", "stop": "session stop", "kill": "retire", "rm": "retire", "merge": "land"}[name]
+}
+
 func nearestCommand(parent *cobra.Command, name string) string {
+	if ours := ourWord(name); ours != "" && !parent.HasParent() {
+		return ours
+	}
 	var known []string
 	for _, sub := range parent.Commands() {
 		known = append(known, sub.Name())

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,10 +35,16 @@ func flagError(cmd *cobra.Command, err error) error {
 	failure := events.Errorf(events.CodeBadArgs, "%v", err).WithRemedy("`%s --help` lists the flags", cmd.CommandPath())
 	var known []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { known = append(known, f.Name) })
-	if name, unknown := strings.CutPrefix(err.Error(), "unknown flag: --"); unknown {
-		if nearest := suggest.Nearest(name, known); nearest != "" {
-			return failure.WithRemedy("did you mean --%s?", nearest)
-		}
+	unknown, is := errors.AsType[*pflag.NotExistError](err)
+	if !is {
+		return failure
+	}
+	if word := unknown.GetSpecifiedShortnames(); slices.Contains(known, word) {
+		return failure.WithRemedy("did you mean --%s?", word)
+	} else if name := unknown.GetSpecifiedName(); name == "task" && cmd.Flags().Lookup("task-file") != nil {
+		return failure.WithRemedy("the task is an argument here: %s", cmd.UseLine())
+	} else if nearest := suggest.Nearest(name, known); word == "" && nearest != "" {
+		return failure.WithRemedy("did you mean --%s?", nearest)
 	}
 	return failure
 }

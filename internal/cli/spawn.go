@@ -52,8 +52,11 @@ func (a *app) spawnCommand() *cobra.Command {
   oats spawn dev --parent "$OATS_INSTANCE" --task-file subtask.md
   oats spawn dev --runtime omp --mode rpc --permission ask
   oats spawn dev --dry-run`,
-		Args: arguments(1, 1, "a soul; `oats status` lists them"), ValidArgsFunction: a.completeNames(false),
+		Args: arguments(1, -1, "a soul; `oats status` lists them"), ValidArgsFunction: a.completeNames(false),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if len(args) > 1 {
+				return usageError(cmd, "unexpected argument %q; a task follows --task, and text with spaces needs quotes", args[1])
+			}
 			o.Soul = args[0]
 			if err := cmp.Or(exclusive(cmd, "task", "task-file"), exclusive(cmd, "instructions-file", "def-file")); err != nil {
 				return err
@@ -91,7 +94,7 @@ func (a *app) launchFlags(cmd *cobra.Command, o *spawnOptions) {
 	f.StringVar(&o.Purpose, "purpose", "", "a few `words` for the instance's name")
 	f.StringVar(&o.Branch, "branch", "", "the `name` of the worktree's new branch (default agents/INSTANCE)")
 	f.StringVar(&o.Base, "base", "", "start the worktree from this `ref` (default HEAD)")
-	f.StringVar(&o.Runtime, "runtime", "", "the `harness`: pi, claude, codex, or one that the config declares")
+	f.StringVar(&o.Runtime, "runtime", "", "the `harness`: pi, claude, codex, omp, or one that the config declares")
 	f.StringVar(&o.Model, "model", "", "`models` in order of preference, each [provider/]id[:thinking]")
 	f.StringVar(&o.Backend, "backend", "", "the session `backend`: "+strings.Join(events.Backends(), ", "))
 	f.StringVar(&o.HerdrSocket, "herdr-socket", "", "the `socket` of a running Herdr server, for the herdr backend")
@@ -123,6 +126,12 @@ func (a *app) spawn(cmd *cobra.Command, o *spawnOptions) (err error) {
 				return err
 			}
 		}
+	}
+	if o.taskFile != "" && strings.TrimSpace(o.Task) == "" {
+		if o.AdHoc {
+			return events.Errorf(events.CodeBadArgs, "--task-file %s is empty", o.taskFile).WithRemedy("write the task in it")
+		}
+		a.warnings([]string{"--task-file " + o.taskFile + " is empty, so the agent has no task"})
 	}
 	if o.dryRun {
 		show := func(p events.SpawnPreview) { a.printSpawnPreview(p, o.NoLaunch) }

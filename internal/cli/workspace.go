@@ -92,7 +92,11 @@ func (a *app) createCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return reportBare(a, a.printCreated)(do(cmd.Context(), a, events.Create, req))
+			show := func(r events.CreateResult) {
+				a.printCreated(r)
+				a.printDefaults(r.Agent, req)
+			}
+			return reportBare(a, show)(do(cmd.Context(), a, events.Create, req))
 		},
 	}
 	f := a.changes(cmd).Flags()
@@ -101,7 +105,7 @@ func (a *app) createCommand() *cobra.Command {
 	f.StringVar(&req.Type, "type", "", "its agent `type`, to which the config can bind capabilities")
 	f.StringVar(&req.Repo, "repo", "", "the `repository` that it works on (default the workspace's own)")
 	f.StringVar(&req.Work, "work", "", "its work `mode`: worktree, checkout, attached or workspace (default checkout)")
-	f.StringVar(&req.Runtime, "runtime", "", "its `harness`: pi, claude, codex, or one that the config declares (default pi)")
+	f.StringVar(&req.Runtime, "runtime", "", "its `harness`: pi, claude, codex, omp, or one that the config declares (default pi)")
 	f.StringVar(&req.Model, "model", "", "`models` in order of preference, each [provider/]id[:thinking]")
 	f.StringVar(&instructionsFile, "instructions-file", "", "take its AGENTS.md from this `file`; - is standard input")
 	yolo = yoloFlags(cmd)
@@ -114,4 +118,14 @@ func (a *app) printCreated(r events.CreateResult) {
 	a.warnings(r.Warnings)
 	a.out.line("Made the %s soul %s.", r.Kind, strong(r.Agent))
 	a.out.facts("new root", r.AgentsRoot, "edit", filepath.Join(r.Soul, layout.Instructions), "next", a.hint("spawn", r.Agent, "--task")+` "..."`)
+}
+
+// printDefaults names the two defaults of a soul that surprise those who know only `oats run`.
+func (a *app) printDefaults(soul string, req events.CreateRequest) {
+	if req.Runtime == "" {
+		a.out.line("It runs on %s; `%s` changes that.", events.RuntimePi, a.hint("soul", "set", soul, "--runtime", "HARNESS"))
+	}
+	if req.Work == "" {
+		a.out.line("It works in your own checkout; `work: worktree` in its soul.yaml gives each instance a tree.")
+	}
 }
