@@ -93,7 +93,8 @@ func (a *app) root() *cobra.Command {
 		Use:   "oats",
 		Short: "Run teams of coding agents",
 		Long: "OATS runs teams of coding agents. A soul is a specialist kept in git. An instance\n" +
-			"is one disposable run of it, with its own work tree and terminal.",
+			"is one disposable run of it, with its own work tree and terminal.\n\n" +
+			"Capabilities add commands of their own, for mail, tasks and more. `oats inspect`\nlists those that a workspace has.",
 		Example: `  oats run "Fix the flaky login test"
   oats status
   oats retire claude-fix-flaky-login`,

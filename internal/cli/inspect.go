@@ -65,11 +65,15 @@ func (a *app) printInspection(r events.Inspection) {
 		facts = append(facts, layer, cmp.Or(string(r.Layers[layer].Provenance), "-"))
 	}
 	a.out.facts(facts...)
-	capabilities, operations := [][]styled{heading("CAPABILITY", "VERSION", "HEALTH", "ON", "")}, [][]styled{heading("OPERATION", "KIND", "AVAILABLE", "")}
+	capabilities, operations := [][]styled{heading("CAPABILITY", "VERSION", "HEALTH", "ON", "COMMAND", "")}, [][]styled{heading("OPERATION", "KIND", "AVAILABLE", "")}
 	yesNo := map[bool]styled{true: good("yes"), false: faint("no")}
 	for _, c := range r.Capabilities {
 		why := cmp.Or(c.Activation.Reason, strings.Join(c.Activation.Provenance, " + "))
-		capabilities = append(capabilities, []styled{strong(c.ID), plain(string(c.Version)), healthStyle(c.Health.Status), yesNo[c.Activation.Enabled], faint(why)})
+		command := "-"
+		if c.Command != "" {
+			command = a.hint(string(c.Command))
+		}
+		capabilities = append(capabilities, []styled{strong(c.ID), plain(string(c.Version)), healthStyle(c.Health.Status), yesNo[c.Activation.Enabled], plain(command), faint(why)})
 		for _, op := range c.Operations {
 			if c.Activation.Enabled && c.Layer != "" {
 				operations = append(operations, []styled{plain(string(c.Layer) + ":" + op.Name), plain(op.Kind), yesNo[op.Available], faint(string(cmp.Or(op.Reason, op.Description)))})
