@@ -24,6 +24,10 @@ const (
 	receiptBytes = 2 << 30
 )
 
+// A start reads every message in a stream's window for duplicates. Receipts
+// need none: their subject admits only one for each command.
+const shortestWindow = 100 * time.Millisecond
+
 func streams(host events.Host) []jetstream.StreamConfig {
 	var commands []string
 	for _, service := range events.Services() {
@@ -37,7 +41,7 @@ func streams(host events.Host) []jetstream.StreamConfig {
 	return []jetstream.StreamConfig{
 		{Name: events.CommandStream, Subjects: commands, Retention: jetstream.WorkQueuePolicy},
 		{Name: events.EventStream, Subjects: []string{allEvents}, RePublish: history(allEvents), MaxAge: eventAge, MaxBytes: eventBytes},
-		{Name: events.ReceiptStream, Subjects: []string{allReceipts}, RePublish: history(allReceipts), MaxMsgs: receiptCount, MaxBytes: receiptBytes},
+		{Name: events.ReceiptStream, Subjects: []string{allReceipts}, RePublish: history(allReceipts), MaxMsgs: receiptCount, MaxBytes: receiptBytes, Duplicates: shortestWindow},
 	}
 }
 
