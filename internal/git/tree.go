@@ -31,6 +31,23 @@ func (t Tree) InProgress() bool {
 		func(name string) bool { return files.Exists(filepath.Join(t.GitDir, name)) })
 }
 
+// Rebasing returns the git directories of a repository's work trees in which a branch is being rebased.
+func Rebasing(common, branch string) (gitDirs []string) {
+	all := []string{common}
+	linked, _ := files.Subdirs(filepath.Join(common, "worktrees")) // Git cannot list them either, and says so.
+	for _, name := range linked {
+		all = append(all, filepath.Join(common, "worktrees", name))
+	}
+	for _, gitDir := range all {
+		for _, file := range []string{"rebase-merge/head-name", "rebase-apply/head-name"} {
+			if name, _ := os.ReadFile(filepath.Join(gitDir, file)); string(name) == "refs/heads/"+branch+"\n" {
+				gitDirs = append(gitDirs, gitDir)
+			}
+		}
+	}
+	return gitDirs
+}
+
 // Find returns the work tree that holds the canonical path dir.
 func Find(dir string) (Tree, bool) {
 	for at := range files.Upward(dir) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -93,15 +92,16 @@ func (m *Merge) checkUndisturbed(ctx context.Context, g git.Git) error {
 			WithRemedy("commit, finish or put aside that work, and land again")
 	}
 	list, err := g.On(m.Common, "").Worktrees(ctx)
+	rebasing := git.Rebasing(m.Common, m.Into)
 	var checkout git.Tree
 	for _, entry := range list {
-		tree, present := git.At(entry.Path)
-		for _, file := range []string{"rebase-merge/head-name", "rebase-apply/head-name"} {
-			if name, _ := os.ReadFile(filepath.Join(tree.GitDir, file)); present && string(name) == "refs/heads/"+m.Into+"\n" {
-				return blocked(entry.Path, "a rebase is in progress")
-			}
+		if entry.Branch != m.Into && len(rebasing) == 0 {
+			continue
 		}
-		if present && entry.Branch == m.Into {
+		switch tree, present := git.At(entry.Path); {
+		case present && slices.Contains(rebasing, tree.GitDir):
+			return blocked(entry.Path, "a rebase is in progress")
+		case present && entry.Branch == m.Into:
 			checkout = tree
 		}
 	}
@@ -147,15 +147,21 @@ func (m Merge) Apply(ctx context.Context, g git.Git) (err error) {
 		err = fmt.Errorf("%s has just left it", m.Checkout)
 	} else {
 		_, err = g.In(m.Checkout).Config("branch."+m.Into+".mergeOptions=").Run(ctx, "merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", m.To)
-		// Git updates the files first, and leaves them so if it then cannot move the branch.
-		if tip, _ := g.On(m.Common, "").Tip(ctx, m.Into); err != nil && tip == m.From {
-			_, _ = g.In(m.Checkout).Run(ctx, "read-tree", "-m", "-u", m.To, m.From) // It changes nothing if the files were not updated.
+		if err != nil {
+			m.putFilesBack(ctx, g)
 		}
 	}
 	if err != nil {
 		return events.Errorf(events.CodeLandBlocked, "%s was not moved: %v", m.Into, err).WithRemedy("mend the cause, and land again")
 	}
 	return nil
+}
+
+// putFilesBack follows a merge that failed. Git updates the files first, and leaves them so if it then cannot move the branch.
+func (m Merge) putFilesBack(ctx context.Context, g git.Git) {
+	if tip, _ := g.On(m.Common, "").Tip(ctx, m.Into); tip == m.From {
+		_, _ = g.In(m.Checkout).Run(ctx, "read-tree", "-m", "-u", m.To, m.From) // It changes nothing if the files were not updated.
+	}
 }
 
 // Applied reports whether the branch has the merge.

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"oats.example/oats/internal/files"
@@ -89,13 +90,18 @@ func (l *lifecycle) land(ctx context.Context, call *service.Call, req events.Lan
 	call.StepAside()
 	defer l.landings.Lock(key)()
 	j := landed{Ref: rec.ref()}
+	var warnings []string
 	if err := call.Step("prepare merge", func() (err error) {
+		// Each reads a whole work tree.
+		var side sync.WaitGroup
+		defer side.Wait()
+		side.Go(func() { warnings = leftBehind(ctx, g, rec) })
 		j.Merge, err = merging.Prepare(ctx, g, rec.Tree.Common, rec.Branch, into)
 		return err
 	}); err != nil {
 		return j.Result, err
 	}
-	j.Result = events.LandResult{Instance: rec.name(), Branch: rec.Branch, Into: into, How: j.Merge.How, Commit: j.Merge.To, Warnings: leftBehind(ctx, g, rec)}
+	j.Result = events.LandResult{Instance: rec.name(), Branch: rec.Branch, Into: into, How: j.Merge.How, Commit: j.Merge.To, Warnings: warnings}
 	if j.Merge.How == events.LandUpToDate {
 		return j.Result, nil
 	}
