@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+	quickjson "github.com/segmentio/encoding/json"
 	"github.com/spf13/cobra"
 
 	"oats.example/oats/pkg/client"
@@ -63,7 +64,7 @@ func (a *app) showStatus(raw json.RawMessage, prefix string) error {
 		return err
 	}
 	var roster events.RosterResult
-	if err := json.Unmarshal(raw, &roster); err != nil {
+	if err := quickjson.Unmarshal(raw, &roster); err != nil {
 		return err
 	}
 	frame, p := bytes.NewBufferString(prefix), a.out

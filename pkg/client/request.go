@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+	quickjson "github.com/segmentio/encoding/json"
 
 	"oats.example/oats/pkg/events"
 )
@@ -176,10 +177,11 @@ func decodeError(m events.Message) error {
 	return &failure
 }
 
+// decodeResult does without encoding/json, which would be most of the cost of a large roster.
 func decodeResult[Res any](raw json.RawMessage, err error) (Res, error) {
 	var res Res
 	if err == nil && len(raw) > 0 {
-		err = json.Unmarshal(raw, &res)
+		err = quickjson.Unmarshal(raw, &res)
 	}
 	return res, err
 }

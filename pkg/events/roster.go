@@ -3,6 +3,8 @@ package events
 import (
 	"encoding/json"
 	"time"
+
+	quickjson "github.com/segmentio/encoding/json"
 )
 
 // RosterRequest asks for the souls of a root or, with Team, of its whole team.
@@ -69,7 +71,7 @@ func (a Agent) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reverses [Agent.MarshalJSON].
 func (a *Agent) UnmarshalJSON(raw []byte) error {
 	var flat map[string]json.RawMessage
-	if err := json.Unmarshal(raw, &flat); err != nil {
+	if err := quickjson.Unmarshal(raw, &flat); err != nil {
 		return err
 	}
 	*a = Agent{Keys: map[string]string{}}
@@ -77,10 +79,10 @@ func (a *Agent) UnmarshalJSON(raw []byte) error {
 	for key, value := range flat {
 		var text string
 		if field, ok := own[key]; ok {
-			if err := json.Unmarshal(value, field); err != nil {
+			if err := quickjson.Unmarshal(value, field); err != nil {
 				return err
 			}
-		} else if json.Unmarshal(value, &text) == nil {
+		} else if quickjson.Unmarshal(value, &text) == nil {
 			a.Keys[key] = text
 		}
 	}
