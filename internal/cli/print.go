@@ -62,7 +62,7 @@ func (p printer) paint(s styled) string {
 }
 
 func oneLine(text string) string {
-	return strings.NewReplacer("\n", " ", "\t", " ").Replace(screen.Harmless(text))
+	return strings.ReplaceAll(strings.ReplaceAll(screen.Harmless(text), "\n", " "), "\t", " ")
 }
 
 // line prints one line. A failed write to a closed pipe has ended the process already.

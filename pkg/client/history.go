@@ -65,6 +65,10 @@ func (c *Client) Events(ctx context.Context, f Filter, visit func(events.Message
 			r.subjects = append(r.subjects, subject+".>")
 		}
 	}
+	if f.Instance == "" && f.Type == "" {
+		// The server matches no subjects for a filter that is the stream's own.
+		r.subjects = []string{c.host.Stored("event")}
+	}
 	return c.read(ctx, r, f.each(visit))
 }
 
