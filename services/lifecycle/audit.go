@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/files"
@@ -36,13 +37,23 @@ func (a *audit) leftover(message string, remedy string, command ...string) {
 }
 
 func (l *lifecycle) audit(ctx context.Context, place events.Place) *audit {
-	a := &audit{lifecycle: l, problems: []events.Problem{}, leftovers: []events.Problem{}}
 	r, _ := l.team(ctx, place) // Without a root there is still the state directory.
-	a.instances(r)
-	a.repositories(ctx, r, place)
-	a.records()
-	a.stateDirectory()
-	return a
+	// Three of these read a file for each instance, so they run side by side.
+	checks := []func(*audit){
+		func(a *audit) { a.instances(r) }, func(a *audit) { a.repositories(ctx, r, place) }, (*audit).records, (*audit).stateDirectory,
+	}
+	parts := make([]audit, len(checks))
+	var running sync.WaitGroup
+	for i, check := range checks {
+		parts[i].lifecycle = l
+		running.Go(func() { check(&parts[i]) })
+	}
+	running.Wait()
+	all := &audit{problems: []events.Problem{}, leftovers: []events.Problem{}}
+	for _, part := range parts {
+		all.problems, all.leftovers = append(all.problems, part.problems...), append(all.leftovers, part.leftovers...)
+	}
+	return all
 }
 
 func (a *audit) instances(r roster) {
