@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
@@ -129,24 +130,33 @@ func linkObjects(from, to string, depth int) error {
 // linkDir links the files of one directory of objects, and copies those that
 // it cannot link. It looks again if a file goes away under it.
 func linkDir(from, to string) error {
-	entries, err := os.ReadDir(from)
+	source, err := os.Open(from)
 	if files.Missing(err) {
 		return nil
+	} else if err != nil {
+		return err
 	}
+	defer source.Close()
+	entries, err := source.ReadDir(-1)
 	if err := errors.Join(err, os.MkdirAll(to, 0o777)); err != nil {
 		return err
 	}
+	// Links between open directories spare the kernel two long paths for each object.
+	target, err := os.Open(to)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
 	for _, entry := range entries {
 		name := entry.Name()
 		if !entry.Type().IsRegular() || strings.HasPrefix(name, "tmp_") || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "multi-pack-index") {
 			continue
 		}
-		source, target := filepath.Join(from, name), filepath.Join(to, name)
-		err := os.Link(source, target)
+		err := unix.Linkat(int(source.Fd()), name, int(target.Fd()), name, 0)
 		if err != nil && !os.IsExist(err) {
-			err = files.Copy{Verify: true}.Tree(source, target)
+			err = files.Copy{Verify: true}.Tree(filepath.Join(from, name), filepath.Join(to, name))
 		}
-		if files.Missing(err) && !files.Exists(source) {
+		if files.Missing(err) && !files.Exists(filepath.Join(from, name)) {
 			return linkDir(from, to)
 		} else if err != nil && !os.IsExist(err) {
 			return err
