@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,13 +16,25 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
-// daemonMemory reads a field of the daemon's status in /proc, in MB.
-func (b *bench) daemonMemory(field string) float64 {
+// daemonPID is 0 after an error.
+func (b *bench) daemonPID() int {
 	status, err := client.DaemonStatus(b.State)
+	if err == nil && !status.Running {
+		err = errors.New("the daemon is not running")
+	}
 	if b.err = errors.Join(b.err, err); b.err != nil {
 		return 0
 	}
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", *status.PID))
+	return *status.PID
+}
+
+// daemonMemory reads a field of the daemon's status in /proc, in MB.
+func (b *bench) daemonMemory(field string) float64 {
+	pid := b.daemonPID()
+	if b.err != nil {
+		return 0
+	}
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, rest, _ := strings.Cut(string(text), field+":")
 	kilobytes, parseErr := strconv.ParseFloat(append(strings.Fields(rest), "")[0], 64)
 	b.err = errors.Join(err, parseErr)
@@ -49,10 +62,27 @@ func fullHistory(b *bench) []row {
 	}
 	<-c.JetStream().PublishAsyncComplete()
 	c.Close()
-	rows := []row{b.restart("daemon's start, history full", 300*time.Millisecond)}
+	// A start reads all events of the last two minutes, to know their ids.
+	aged := time.After(2 * time.Minute)
+	rows := []row{b.restart("daemon's start, history full and just written", 300*time.Millisecond)}
 	b.rounds = min(b.rounds, 3) // Printing the whole history takes seconds.
 	rows = append(rows, b.everyCommand("history full")...)
-	return append(rows, row{work: "daemon's peak memory, history full", unit: "MB", amount: b.daemonMemory("VmHWM"), limit: 150})
+	rows = append(rows, row{work: "daemon's peak memory, history full", unit: "MB", amount: b.daemonMemory("VmHWM"), limit: 150})
+	<-aged
+	return append(rows, b.restart("daemon's start, history full", 300*time.Millisecond), b.restartAfterKill("daemon's start after a kill, history full"))
+}
+
+// restartAfterKill times a start at which the store's index is behind its messages.
+func (b *bench) restartAfterKill(work string) row {
+	r := row{work: work}
+	for i := range 7 {
+		b.spawn(fmt.Sprint("k", i))
+		if pid := b.daemonPID(); b.err == nil {
+			b.err = syscall.Kill(pid, syscall.SIGKILL)
+		}
+		r.oats = append(r.oats, b.time("oats", "recover", "list"))
+	}
+	return r
 }
 
 // leaks compares what the daemon holds after 500 spawns and retires with what it holds after 5,000.
@@ -100,15 +130,15 @@ func (b *bench) load(c *client.Client) events.Load {
 
 // processes counts those that run in the sandbox, and the daemon's children that have ended unseen.
 func (b *bench) processes() (count int) {
-	status, err := client.DaemonStatus(b.State)
-	entries, listErr := os.ReadDir("/proc")
-	if b.err = errors.Join(b.err, err, listErr); b.err != nil {
+	daemon := b.daemonPID()
+	entries, err := os.ReadDir("/proc")
+	if b.err = errors.Join(b.err, err); b.err != nil {
 		return 0
 	}
 	for _, entry := range entries {
 		env, _ := os.ReadFile("/proc/" + entry.Name() + "/environ") // Not every entry is a process.
 		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		if strings.Contains(string(env), "="+b.State+"\x00") || strings.Contains(string(stat), fmt.Sprintf(") Z %d ", *status.PID)) {
+		if strings.Contains(string(env), "="+b.State+"\x00") || strings.Contains(string(stat), fmt.Sprintf(") Z %d ", daemon)) {
 			count++
 		}
 	}

@@ -23,7 +23,7 @@ func main() {
 	node := flag.String("node", "", "the `program` of OATS for Node, to time beside ours")
 	deck := flag.String("deck", "", "the `program` of agent-deck, to time beside ours")
 	flag.Parse()
-	if err := run(setup{program: *program, rounds: *rounds, node: *node, deck: *deck}, *only); err != nil {
+	if err := underReaper(func() error { return run(setup{program: *program, rounds: *rounds, node: *node, deck: *deck}, *only) }); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}

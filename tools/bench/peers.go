@@ -40,12 +40,14 @@ func (b *bench) contenders(fileCount int) (all []*contender) {
 		if b.err = errors.Join(b.err, err); b.err != nil {
 			return all
 		}
-		// The peers get the machine's programs after those of the sandbox.
-		box.Env = box.Env.With(map[string]string{"PATH": box.Env.Get("PATH") + ":" + os.Getenv("PATH")})
+		// The peers get the machine's programs after those of the sandbox, and no reason to use the network.
+		box.Env = box.Env.With(map[string]string{"PATH": box.Env.Get("PATH") + ":" + os.Getenv("PATH"), "AGENTDECK_SKIP_UPDATE_CHECK": "1"})
 		c.bench, c.took = &bench{Sandbox: box, setup: b.setup}, map[string]series{}
 		c.repo, c.err = c.Repo("repo", fileCount)
 		c.err = errors.Join(c.err, c.Write("bin/pi", waiter), os.Mkdir(filepath.Join(c.repo, "agents"), 0o777))
 		c.call("", c.prepare, "")
+		// One instance stays, so that agent-deck's tmux server is as warm as our daemon.
+		c.call("", c.spawn, "standing")
 		all = append(all, c)
 	}
 	return all
@@ -81,7 +83,7 @@ func againstPeers(b *bench) []row {
 			}
 		}
 	}
-	for i := range 100 {
+	for i := range 99 {
 		for _, c := range small {
 			c.call("", c.spawn, fmt.Sprint("s", i))
 		}
