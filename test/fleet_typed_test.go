@@ -41,7 +41,7 @@ func TestACapabilitysCommandsRunOnAnotherHost(t *testing.T) {
 	if runs := b.read(b.Home, "runs"); runs != "ran\n" {
 		t.Errorf("its runs: %q", runs)
 	}
-	a.contains(a.oats("receipts", "once", "--host", "b"), "exit status 7: complaint")
+	a.contains(a.oats("receipts", "once", "--host", "b"), "once failed", "exit status 7: complaint")
 	a.contains(a.in(a.repo, "sh", "-c", "oats --dir agents --host b tool echo; oats --host b tool echo --dir agents; true"), b.repo+"/agents\n<>"+b.repo+"\n<--dir><agents>")
 	a.oats("mail", "send", "dev-1", "From afar", "--host", "b", "--request-id", "letter")
 	a.contains(a.oats("mail", "inbox", "--host", "b", "--instance", "dev-1"), "From afar")
@@ -63,6 +63,25 @@ func TestACapabilitysCommandsRunOnAnotherHost(t *testing.T) {
 	if strings.Contains(a.oats("tasks", "list"), "For later") {
 		t.Error("the task was added here")
 	}
+}
+
+func TestACommandThatFailsOnAnotherHostHasAFailedReceiptAndKeepsItsOutputToItsCaller(t *testing.T) {
+	f := newFleet(t)
+	a, b := f.host("a"), f.host("b", "--accept-commands")
+	b.withTool()
+	b.write("state/env", "STATUS=7\n")
+	b.check(os.Chmod(filepath.Join(b.State, "env"), 0o600))
+	a.sees(b, true)
+	a.contains(a.in(a.repo, "sh", "-c", "oats tool echo private --host b --request-id first; echo status $?"), "<private>", "status 7")
+	a.contains(a.oats("receipts", "--failed", "--host", "b"), "first", "exited with status 7")
+	b.untilSays("exited with status 7", "events", "--type", events.TypeCommandFailed)
+	if told := b.oats("events", "--json", "--type", events.TypeCommandFailed); strings.Contains(told, "complaint") || strings.Contains(told, "stdout") {
+		t.Errorf("every host can read %s", told)
+	}
+	b.write("state/env", "STATUS=0\n")
+	b.check(os.Chmod(filepath.Join(b.State, "env"), 0o600))
+	a.contains(a.oats("replay", "first", "--host", "b"), "<private>", "exit status 0")
+	a.contains(a.oats("receipts", "first", "--host", "b"), "failed, replayed")
 }
 
 func TestACapabilityIsHandedItsOwnHostFlag(t *testing.T) {

@@ -140,7 +140,7 @@ func (a *app) runNamespaced(ctx context.Context, root *cobra.Command, args []str
 
 func (a *app) runAction(ctx context.Context, action events.OperationRequest) error {
 	result, err := do(ctx, a, events.RunOperation, action)
-	if err == nil && result.Kind == events.OperationProgram {
+	if result.Kind == events.OperationProgram { // One that failed has a result too.
 		return a.passOn(result)
 	}
 	return report(a, func(json.RawMessage) { a.printOperation(result) })(result.Result, err)

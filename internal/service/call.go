@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,6 +33,7 @@ type Call struct {
 	stepAside             func()
 	about                 events.Ref
 	replayAs              json.RawMessage
+	keepResult            bool
 	onSettled             []func()
 	journal               journal
 	offered               environ.Env
@@ -51,6 +53,10 @@ func (c *Call) About(ref events.Ref) { c.about = ref }
 // ReplayAs has a failed receipt keep this request in place of the one that
 // came, so that a replay means what this run meant.
 func (c *Call) ReplayAs(req any) { c.replayAs, _ = json.Marshal(req) }
+
+// KeepResult has the receipt hold the handler's result even if the command
+// fails. Unlike an error's details, that is not in the event of the failure.
+func (c *Call) KeepResult() { c.keepResult = true }
 
 // Started returns when the command was first taken up.
 func (c *Call) Started() time.Time { return c.started }
@@ -159,10 +165,11 @@ func (c *Call) execute(ctx context.Context, j job) events.Receipt {
 	result, err := func() (raw json.RawMessage, err error) {
 		defer c.service.contain(&err)
 		res, err := j.run(ctx, c)
-		if err != nil {
+		if err != nil && !c.keepResult {
 			return nil, err
 		}
-		return json.Marshal(res)
+		raw, unencodable := json.Marshal(res)
+		return raw, cmp.Or(err, unencodable)
 	}()
 	receipt := events.Receipt{
 		ID: c.ID, Service: c.service.Name, Command: c.name, Status: events.Succeeded, Instance: c.about.Instance,

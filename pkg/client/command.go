@@ -11,7 +11,8 @@ import (
 
 // Do publishes a command and waits for its result. If the daemon dies
 // meanwhile, Do starts another and still gets the one receipt. Cancelling ctx
-// stops the waiting, not the command.
+// stops the waiting, not the command. With an error, the result is empty
+// unless the receipt has one.
 func Do[Req, Res any](ctx context.Context, c *Client, command events.Command[Req, Res], req Req, options ...Option) (Res, error) {
 	receipt, err := c.Submit(ctx, events.Route(command), req, options...)
 	if err == nil {

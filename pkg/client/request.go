@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -180,8 +181,8 @@ func decodeError(m events.Message) error {
 // decodeResult does without encoding/json, which would be most of the cost of a large roster.
 func decodeResult[Res any](raw json.RawMessage, err error) (Res, error) {
 	var res Res
-	if err == nil && len(raw) > 0 {
-		err = quickjson.Unmarshal(raw, &res)
+	if len(raw) > 0 {
+		err = cmp.Or(err, quickjson.Unmarshal(raw, &res))
 	}
 	return res, err
 }

@@ -45,9 +45,8 @@ func (a *attempt) judge(out proc.Result, err error) {
 	case a.Result.Kind == events.OperationProgram && seen.Exit == nil:
 		a.unconfirmed(events.CodeOperationResult, seen, fmt.Sprintf("ended with %v", err))
 	case a.Result.Kind == events.OperationProgram:
-		// Its status is its answer, and is for its caller. A failure would be an event, for every host to read.
-		a.Result.Result, _ = json.Marshal(events.ProgramOutput{Exit: *seen.Exit, Stdout: out.Stdout, Stderr: out.Stderr}) // Bytes and text encode.
-		a.Status, a.exit = events.Succeeded, err
+		a.exited(events.ProgramOutput{Exit: *seen.Exit, Stdout: out.Stdout, Stderr: out.Stderr})
+		a.exit = err
 	case !whole && err != nil:
 		a.unconfirmed(events.CodeOperationResult, seen, fmt.Sprintf("printed no single envelope, and ended with %v", err))
 	case !whole:
@@ -60,6 +59,15 @@ func (a *attempt) judge(out proc.Result, err error) {
 		a.unconfirmed(events.CodeOperationResult, seen, fmt.Sprintf("reported success, but ended with %v", err))
 	default:
 		a.succeeded(answer.Result, seen)
+	}
+}
+
+// exited keeps what a program printed out of its failure, which is an event for every host to read.
+func (a *attempt) exited(out events.ProgramOutput) {
+	a.Result.Result, _ = json.Marshal(out) // Bytes and text encode.
+	if a.Status = events.Succeeded; out.Exit != 0 {
+		a.Status, a.Failure = events.Failed, events.Errorf(events.CodeOperationFailed, "%s of %s exited with status %d", a.Result.Operation, a.Result.Capability, out.Exit).
+			WithRemedy("`oats receipts ID` has the end of its errors")
 	}
 }
 

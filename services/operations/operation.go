@@ -95,7 +95,7 @@ func (o *operations) act(ctx context.Context, call *service.Call, req events.Ope
 	_ = call.Step(a.Result.Operation, func() error {
 		a.judge(proc.Run(ctx, a.cmd))
 		_ = call.Journal(a) // Without it a crash leaves the outcome unconfirmed, which is still true.
-		return cmp.Or(a.err(), a.exit)
+		return cmp.Or(a.exit, a.err())
 	})
 	return o.finish(ctx, call, a)
 }
@@ -111,7 +111,9 @@ func (o *operations) recoverAction(call *service.Call, _ events.OperationRequest
 
 // finish announces an action. If that fails, the receipt must still tell how the action went.
 func (o *operations) finish(ctx context.Context, call *service.Call, a *attempt) (events.OperationResult, error) {
-	if a.Result.Kind == events.OperationAction {
+	if a.Result.Kind == events.OperationProgram && a.Result.Result != nil {
+		call.KeepResult()
+	} else if a.Result.Kind == events.OperationAction {
 		fact := events.OperationFinished{Ref: a.About, Operation: a.Result.Operation, Capability: a.Result.Capability, Status: a.Status, Receipt: call.ID, Error: a.Failure}
 		_ = call.Step("announce", func() error { return call.EmitUnder(ctx, fact, strings.SplitN(fact.Operation, ":", 2)...) })
 	}
