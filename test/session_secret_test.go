@@ -99,3 +99,15 @@ exec sleep 600
 		t.Errorf("the mail's body was changed: %s", mail)
 	}
 }
+
+func TestASecretInATaskIsInNoSummaryAndNoName(t *testing.T) {
+	w := newWorld(t)
+	w.Env = w.Env.With(map[string]string{"ANTHROPIC_API_KEY": "dummy-provider"})
+	w.oats("run", "--detach", "Try dummy-provider now")
+	if agent := w.instances()[0]; agent.TaskSummary != "Try [masked] now" || !strings.Contains(w.read(agent.Home, "TASK.md"), "dummy-provider") {
+		t.Errorf("the summary is %q, and the task %q", agent.TaskSummary, w.read(agent.Home, "TASK.md"))
+	}
+	if all := w.oats("events", "--since", "0", "--json"); strings.Contains(all, "dummy-") {
+		t.Errorf("the events hold a secret:\n%s", all)
+	}
+}

@@ -19,6 +19,7 @@ import (
 	"oats.example/oats/internal/slug"
 	"oats.example/oats/internal/stored"
 	"oats.example/oats/internal/suggest"
+	"oats.example/oats/internal/timeline"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
 	"oats.example/oats/services/lifecycle/worktree"
@@ -31,7 +32,7 @@ func (s *spawn) check(ctx context.Context, mayCreate bool) (err error) {
 		return err
 	}
 	if s.req.AdHoc {
-		s.req.Purpose, s.req.Work = cmp.Or(s.req.Purpose, purposeOf(s.req.Task)), cmp.Or(s.req.Work, events.WorkWorktree)
+		s.req.Purpose, s.req.Work = cmp.Or(s.req.Purpose, purposeOf(s.summary())), cmp.Or(s.req.Work, events.WorkWorktree)
 		if s.req.Runtime, err = s.firstHarness(ctx); err != nil {
 			return err
 		}
@@ -129,16 +130,16 @@ func checkModel(model string) error {
 }
 
 // purposeOf names an instance after the first words of its task.
-func purposeOf(task string) string {
-	words := slices.DeleteFunc(strings.Split(slug.Of(summary(task)), "-"), func(word string) bool {
+func purposeOf(summary string) string {
+	words := slices.DeleteFunc(strings.Split(slug.Of(summary), "-"), func(word string) bool {
 		return slices.Contains([]string{"a", "an", "the", "please", "agent"}, word)
 	})
 	return strings.Join(words[:min(len(words), 3)], "-")
 }
 
-// summary returns the start of a task's first line.
-func summary(task string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(task), "\n")
+// summary returns the start of the task's first line. It goes into events and names, so it holds no secret.
+func (s *spawn) summary() string {
+	line, _, _ := strings.Cut(strings.TrimSpace(timeline.Secrets(s.callerEnv).Text(s.req.Task)), "\n")
 	return fmt.Sprintf("%.120s", strings.TrimSpace(line))
 }
 
@@ -173,7 +174,7 @@ func (s *spawn) draftRecord() record {
 		PermissionGiven: s.req.Permission != "" || s.req.Yolo != nil,
 		Instance: events.Instance{
 			FormatVersion: stored.Format, Agent: p.Soul.Name, Kind: p.Soul.Kind, Repo: p.Repo, Work: p.Work, Runtime: p.Runtime.Name,
-			Yolo: p.Yolo, Policy: p.Options.Policy, TaskSummary: summary(s.req.Task), Team: p.Team, Layers: p.Layers, Capabilities: p.Capabilities,
+			Yolo: p.Yolo, Policy: p.Options.Policy, TaskSummary: s.summary(), Team: p.Team, Layers: p.Layers, Capabilities: p.Capabilities,
 			Skills: skills, Instructions: p.Instructions, CapabilityRuntime: p.CapabilityRuntime, Backend: p.Backend, CreatedAt: time.Now().UTC(),
 			Composition: events.Composition{Expected: p.Expected, Materialized: events.Materialized{Skills: p.Skills, Instructions: p.Instructions}},
 		},
