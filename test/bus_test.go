@@ -192,3 +192,14 @@ func (w *world) withHooks(hooks, script string) {
 	w.write("repo/.agents/capabilities/owned/hooks/oats.json", `{"capability": "test.hooks", "version": "1.0.0", "description": "d", "hooks": {`+hooks+`}}`)
 	w.write("repo/.agents/capabilities/owned/hooks/hook.sh", "#!/bin/sh\n"+script+"\n")
 }
+
+func TestLogsSayWhyACommandFailedAndCrashReportsAreBounded(t *testing.T) {
+	w := newWorld(t)
+	report := strings.Repeat("goroutine\n", 1<<17)
+	w.write("state/daemon.stderr", report)
+	w.refuses([]string{"spawn", "nobody"}, "nobody")
+	if w.read(w.State, "daemon.stderr") != "" || w.read(w.State, "daemon.stderr.1") != report {
+		t.Error("the large crash report was not put aside")
+	}
+	w.contains(w.read(w.State, "daemon.log"), `"status":"failed","code":"E_UNKNOWN_AGENT"`)
+}

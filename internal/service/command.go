@@ -178,13 +178,15 @@ func (s *Service) store(ctx context.Context, call *Call, receipt events.Receipt)
 		return err
 	})
 	call.boundary("after receipt")
+	code := zap.Skip()
 	if receipt.Error != nil {
+		code = zap.String("code", string(receipt.Error.Code))
 		failure := events.CommandFailed{Ref: call.about, Receipt: receipt.ID, Command: receipt.Command, Status: receipt.Status, Error: receipt.Error}
 		if err := call.Emit(ctx, failure); err != nil {
 			s.Log.Warn("cannot announce a failure", zap.String("id", receipt.ID), zap.Error(err))
 		}
 	}
-	s.Log.Info(receipt.Command, zap.String("id", receipt.ID), zap.String("status", string(receipt.Status)),
+	s.Log.Info(receipt.Command, zap.String("id", receipt.ID), zap.String("status", string(receipt.Status)), code,
 		zap.String("instance", receipt.Instance), zap.Duration("took", receipt.FinishedAt.Sub(receipt.StartedAt)))
 	return receipt
 }
