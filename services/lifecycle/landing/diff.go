@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/git"
 	"oats.example/oats/pkg/events"
@@ -51,8 +53,14 @@ func Diff(ctx context.Context, g git.Git, tree git.Tree, commit, scratch string)
 		}
 		return out, err
 	}
-	counts, countErr := diff("--numstat", "--no-renames", "-z")
+	var counts []byte
+	var counting errgroup.Group
+	counting.Go(func() (err error) {
+		counts, err = diff("--numstat", "--no-renames", "-z")
+		return err
+	})
 	patch, err := diff("--binary", "--src-prefix=a/", "--dst-prefix=b/")
+	countErr := counting.Wait()
 	if len(patch) > maxPatch {
 		return nil, nil, events.Errorf(events.CodeBadArgs, "the diff is larger than the limit of 32 MiB").WithRemedy("run `git diff %.12s` in %s", commit, tree.Top)
 	}
