@@ -133,3 +133,17 @@ test("a page whose server has gone says so, and is not let into the next", async
   await machine.serve("--port", port);
   await expect(page.getByRole("alert")).toContainText("from an earlier run");
 });
+
+test("good news does not push a failure off the screen", async ({ page, open }) => {
+  await page.addInitScript(() => Object.assign(window, { Notification: { permission: "denied", requestPermission: () => undefined } }));
+  await open();
+  const toggle = page.getByRole("button", { name: /^Switch notices/ });
+  await toggle.click();
+  await expect(page.locator(".toast")).toContainText("does not allow notices");
+  await page.evaluate(() => Object.assign(Notification, { permission: "granted" }));
+  for (const next of ["off", "on", "off", "on"]) {
+    await toggle.click();
+    await expect(toggle).toHaveAccessibleName(`Switch notices ${next}`);
+  }
+  await expect(page.locator(".toast").first()).toContainText("does not allow notices");
+});

@@ -5,12 +5,15 @@ import { toFailure } from "../bus/failure";
 import { Button } from "./basics";
 import { Note, Problem, Words } from "./Problem";
 
-const shown = signal<Array<{ id: string; content: ComponentChildren }>>([]);
+const shown = signal<Array<{ id: string; content: ComponentChildren; good: boolean }>>([]);
 const dismiss = (id: string) => (shown.value = shown.value.filter((one) => one.id !== id));
 
-function show(content: ComponentChildren): string {
+/** Four fit on the screen. Good news makes room first, and never at the cost of anything else. */
+function show(content: ComponentChildren, good = false): string {
   const id = crypto.randomUUID();
-  shown.value = [...shown.value.slice(-3), { id, content }];
+  const all = [...shown.value, { id, content, good }];
+  const oldest = all.length > 4 ? (all.find((one) => one.good) ?? all[0]) : undefined;
+  shown.value = all.filter((one) => one !== oldest);
   return id;
 }
 
@@ -23,6 +26,7 @@ export function toast(text: string, warnings?: string[] | null) {
         <Words text={text} />
       </div>
     </div>,
+    true,
   );
   setTimeout(() => dismiss(id), 5000);
   if (warnings?.length)
