@@ -2,6 +2,7 @@ package test
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -170,5 +171,25 @@ func TestAnEventIsDeliveredOnceThoughTheDaemonDies(t *testing.T) {
 	unconfirmed := strings.Contains(w.oats("receipts", "--failed"), "unconfirmed")
 	if heard := w.read(w.Home, "heard"); heard != "acme.log.first\nacme.log.second\n" && (!unconfirmed || heard != "acme.log.second\n") {
 		t.Error(heard)
+	}
+}
+
+func TestAnApprovalOfWhatWasShownRefusesWhatHasChangedSince(t *testing.T) {
+	w := newWorld(t)
+	shown := func() events.TrustItem {
+		return answer[struct{ Items []events.TrustItem }](w, "trust").Items[0]
+	}
+	approve := func(item events.TrustItem) error {
+		_, err := client.Do(t.Context(), w.client(), events.Trust, events.TrustRequest{Place: events.Place{Dir: w.repo}, IDs: []string{item.ID}, Digest: item.Digest})
+		return err
+	}
+	w.withHooks(`"spawn": "hook.sh"`, "echo harmless")
+	first := shown()
+	w.withHooks(`"spawn": "hook.sh"`, "echo something else")
+	if err := approve(first); !errors.Is(err, events.CodeUnknownItem) || shown().Approved {
+		t.Fatalf("the approval of the old content ended with %v, and left %+v", err, shown())
+	}
+	if w.check(approve(shown())); !shown().Approved {
+		t.Error("the content that was shown is not approved")
 	}
 }

@@ -105,6 +105,8 @@ type TrustRequest struct {
 	Revoke bool     `json:"revoke,omitempty"`
 	// AllCapabilities makes each id that of a package, which stands for its capabilities.
 	AllCapabilities bool `json:"allCapabilities,omitempty"`
+	// Digest, if set, keeps to the item with this content: the one that a person was shown.
+	Digest string `json:"digest,omitempty"`
 }
 
 // TrustResult lists the items that changed, and those that needed no change.

@@ -59,10 +59,15 @@ func (r *resolver) approve(ctx context.Context, call *service.Call, req events.T
 	if err != nil {
 		return result, err
 	}
+	chosen := slices.DeleteFunc(sv.items, func(item events.TrustItem) bool {
+		return !req.All && !slices.Contains(req.IDs, item.ID) || req.Digest != "" && item.Digest != req.Digest
+	})
+	if req.Digest != "" && len(chosen) == 0 {
+		return result, events.Errorf(events.CodeUnknownItem, "the item has changed since it was shown, so it was left as it is").WithRemedy("look at it again")
+	}
 	changed := []events.TrustItem{}
-	for _, item := range sv.items {
+	for _, item := range chosen {
 		switch {
-		case !req.All && !slices.Contains(req.IDs, item.ID):
 		case req.Revoke && (item.Approved || item.Changed), !req.Revoke && !item.Approved:
 			item.Approved, item.Changed = !req.Revoke, false
 			changed = append(changed, item)

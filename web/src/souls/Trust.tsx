@@ -1,7 +1,6 @@
 import { ShieldCheck } from "lucide-preact";
 import { ask, commands, give, queries } from "../bus/calls";
 import type { TrustItem } from "../bus/contract";
-import { Failure } from "../bus/failure";
 import { configEdited, useQuery } from "../bus/useQuery";
 import { Button, Facts } from "../parts/basics";
 import { FormDialog, openDialog } from "../parts/dialogs";
@@ -9,15 +8,8 @@ import { Note } from "../parts/Problem";
 import { harmless } from "../parts/text";
 import type { Workspace } from "../state/workspaces";
 
-const items = async ({ host, dir }: Workspace) => (await ask(host, queries.ListTrust, { dir })) ?? [];
-
 function Approve({ at, item }: { at: Workspace; item: TrustItem }) {
-  const approve = async () => {
-    if (!(await items(at)).some((now) => now.id === item.id && now.digest === item.digest)) {
-      throw new Failure({ code: "", message: `${item.id} has changed since this dialog opened`, remedy: "close it, and look again" });
-    }
-    await give(at.host, commands.Trust, { dir: at.dir, ids: [item.id] });
-  };
+  const approve = () => give(at.host, commands.Trust, { dir: at.dir, ids: [item.id], digest: item.digest });
   return (
     <FormDialog title={`Approve ${item.id}`} verb="Approve" onSubmit={approve}>
       <Facts of={{ Allows: harmless(item.grants), "Declared in": <code>{item.scope}</code>, "On the events": item.on?.join(", ") }} />
@@ -31,7 +23,7 @@ export function Approvals({ at }: { at: Workspace }) {
   const list = useQuery({
     host: at.host,
     subject: at,
-    load: () => items(at),
+    load: () => ask(at.host, queries.ListTrust, { dir: at.dir }),
     when: (news) => configEdited(news) || news.settled?.service === "scheduler",
   });
   return (
