@@ -2,7 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,7 +46,7 @@ func (a *app) eventsCommand() *cobra.Command {
 			} else if all {
 				return untilInterrupted(cmd.Context(), a.eventsOfHosts(cmd.Context(), c, filter))
 			}
-			return untilInterrupted(cmd.Context(), c.Events(cmd.Context(), filter, a.printEvent))
+			return untilInterrupted(cmd.Context(), a.printEvents(cmd.Context(), c, filter))
 		},
 	}
 	f := cmd.Flags()
@@ -55,6 +57,19 @@ func (a *app) eventsCommand() *cobra.Command {
 	f.StringVar(&filter.Type, "type", "", "only those of this `type`, or of a family such as oats.session")
 	_ = cmd.RegisterFlagCompletionFunc("instance", a.completeNames(true))
 	return cmd
+}
+
+// printEvents can only warn of a mistyped type, since capabilities have types of their own.
+func (a *app) printEvents(ctx context.Context, c *client.Client, filter client.Filter) error {
+	known := filter.Type == "" || slices.ContainsFunc(events.KernelTypes(), func(kernel string) bool { return events.Binds(filter.Type, kernel) })
+	err := c.Events(ctx, filter, func(m events.Message) error {
+		known = true
+		return a.printEvent(m)
+	})
+	if err == nil && !known {
+		a.warnings([]string{fmt.Sprintf("no event has the type %q; give a whole one, such as instance.committed, or its beginning", filter.Type)})
+	}
+	return err
 }
 
 func parseSince(since string, filter *client.Filter) (err error) {

@@ -69,6 +69,7 @@ func (a *app) printInitialised(r events.InitResult) {
 	a.out.facts("layers", join(r.Activated, func(l events.Activation) string { return l.Layer + ": " + l.Capability }),
 		"template", r.Template, "installed", strings.Join(r.Capabilities, ", "), "next", next)
 	a.printRequirements(r.Requirements)
+	a.warnings(r.Warnings)
 }
 
 func (a *app) createCommand() *cobra.Command {

@@ -11,6 +11,7 @@ import (
 
 	"oats.example/oats/internal/environ"
 	"oats.example/oats/internal/proc"
+	"oats.example/oats/pkg/events"
 )
 
 // Git runs git in one place with one environment.
@@ -71,10 +72,17 @@ func (g Git) Setenv(name, value string) Git {
 func (g Git) Result(ctx context.Context, args ...string) (proc.Result, error) {
 	argv := append(append([]string{"git"}, g.options...), args...)
 	result, err := proc.Run(ctx, proc.Cmd{Argv: argv, Dir: g.dir, Env: g.env, Stdin: g.stdin, Limit: 1 << 30})
-	if err != nil {
-		err = fmt.Errorf("git %s: %w", args[0], err)
+	if err == nil {
+		return result, nil
+	} else if _, found := g.env.LookPath("git"); !found {
+		return result, ErrMissing()
 	}
-	return result, err
+	return result, fmt.Errorf("git %s: %w", args[0], err)
+}
+
+// ErrMissing is the error for a PATH without git.
+func ErrMissing() *events.Error {
+	return events.Errorf(events.CodeNoRepository, "git is not on the PATH").WithRemedy("install git 2.31 or later")
 }
 
 // Output runs git and returns its standard output.

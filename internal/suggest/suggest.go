@@ -10,7 +10,8 @@ import (
 
 // Nearest returns the known name that word most likely meant, or "".
 func Nearest(word string, known []string) string {
-	best, bestDistance := "", max(2, len(word)/3)+1
+	// Something of the word has to be left, or any short one would match.
+	best, bestDistance := "", min(max(2, len(word)/3), len(word)-1)+1
 	for _, name := range known {
 		if distance := levenshtein.ComputeDistance(strings.ToLower(word), name); distance < bestDistance {
 			best, bestDistance = name, distance

@@ -34,6 +34,7 @@ type InitResult struct {
 	Acquired     []string          `json:"acquired"`
 	Activated    []Activation      `json:"activated"`
 	Requirements []Requirement     `json:"requirements"`
+	Warnings     []string          `json:"warnings,omitempty"`
 	// These are set when it began from a package or a template.
 	Package      string   `json:"package,omitempty"`
 	Version      string   `json:"version,omitempty"`

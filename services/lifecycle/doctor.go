@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"oats.example/oats/internal/git"
 	"oats.example/oats/internal/service"
 	"oats.example/oats/pkg/client"
 	"oats.example/oats/pkg/events"
@@ -31,7 +32,8 @@ func (l *lifecycle) doctor(ctx context.Context, call *service.Call, req events.D
 		d.Problems = append(d.Problems, events.Problem{Code: events.CodeNoHarness, Message: "no harness is on the PATH", Remedy: "install one, as with `" + d.Harnesses[0].Install + "`"})
 	}
 	if _, found := env.LookPath("git"); !found {
-		d.Problems = append(d.Problems, events.Problem{Code: events.CodeNoRepository, Message: "git is not on the PATH", Remedy: "install git 2.31 or later"})
+		missing := git.ErrMissing()
+		d.Problems = append(d.Problems, events.Problem{Code: missing.Code, Message: missing.Message, Remedy: missing.Remedy})
 	}
 	audit := l.audit(ctx, req.Place)
 	d.Problems, d.Leftovers = append(d.Problems, audit.problems...), audit.leftovers

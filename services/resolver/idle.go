@@ -17,8 +17,7 @@ import (
 func (s *scope) idleConfig(of soul.Soul) (found []*events.Error) {
 	workspace := layout.Workspace(of.Root)
 	if file := filepath.Join(workspace, layout.Config); workspace != s.context && files.Within(s.context, workspace) && files.Exists(file) {
-		found = append(found, events.Errorf(events.CodeConfigBroken, "agents get nothing from %s, since a spawn reads no config below the top of its repository", file).
-			WithRemedy("move it and %s/ to %s", layout.Agents, s.context))
+		found = append(found, errBelowTop(file, s.context))
 	}
 	for _, a := range s.chain.Activate(of.Name, of.Keys["type"]) {
 		if c, known := s.catalog.ByID[a.ID]; known {
@@ -26,6 +25,11 @@ func (s *scope) idleConfig(of soul.Soul) (found []*events.Error) {
 		}
 	}
 	return found
+}
+
+func errBelowTop(config, top string) *events.Error {
+	return events.Errorf(events.CodeConfigBroken, "agents that work in %s get nothing from %s, since a spawn reads no config below the top of its repository", top, config).
+		WithRemedy("move it and %s/ to %s", layout.Agents, top)
 }
 
 // mistypedSettings finds the undeclared settings that are a slip away from a declared one which is not given.

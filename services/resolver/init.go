@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"oats.example/oats/internal/files"
+	"oats.example/oats/internal/git"
 	"oats.example/oats/internal/layout"
 	"oats.example/oats/internal/suggest"
 	"oats.example/oats/internal/yamlfile"
@@ -54,6 +55,9 @@ func (e *edit) initLevel(ctx context.Context, req events.InitRequest) (events.In
 	n.result = events.InitResult{
 		File: n.level.File(), Level: dir, Root: filepath.Join(dir, layout.Agents), Raw: req.Raw,
 		Layers: map[string]string{}, Acquired: []string{}, Activated: []events.Activation{}, Requirements: []events.Requirement{},
+	}
+	if tree, found := git.Find(dir); found && tree.Top != dir {
+		n.result.Warnings = []string{errBelowTop(n.level.File(), tree.Top).Explain()}
 	}
 	if n.outer, err = config.Load(dir); err != nil {
 		return n.result, err
