@@ -32,6 +32,7 @@ lint: $(LINTER) lint-ts lint-web
 	go vet work
 	go vet -tags crashpoints ./cmd/oats
 	GOOS=darwin go build ./...
+	GOOS=darwin go vet work
 	$(LINTER) run ./... ./examples/...
 
 $(LINTER):
