@@ -12,4 +12,4 @@ const (
 const Name = "oats"
 
 // Version is this implementation's own version. The linker may set it.
-var Version = "0.2.0"
+var Version = "0.3.0"
