@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"oats.example/oats/internal/files"
@@ -39,8 +38,8 @@ type agent struct {
 	draft   harness.Draft
 	watch   harness.Watcher
 	history History
-	// secrets makes the mask when the first text needs it.
-	secrets func() timeline.Mask
+	// secrets is made when the first text needs it.
+	secrets *timeline.Mask
 	// link leads to the bridge, if one has connected.
 	link *Conn
 	// stirred is the time of the last output or signal, and pasted that of a typed message which is yet to be taken.
@@ -56,12 +55,15 @@ type agent struct {
 	unanswered bool
 }
 
-// safe returns what may be stored and published of a text. Masking comes first, so that the cut leaves no start of a secret.
-func (a *agent) safe(text string, limit int) string {
+// safe returns what may be stored and published of a text. Masking comes first, so that
+// the cut leaves no start of a secret. The caller holds h.mu.
+func (h *holder) safe(text string, limit int) string {
 	if text == "" {
 		return ""
+	} else if h.agent.secrets == nil {
+		h.agent.secrets = new(timeline.Secrets(h.report.Env))
 	}
-	return fmt.Sprintf("%.*s", limit, a.secrets().Text(text))
+	return fmt.Sprintf("%.*s", limit, h.agent.secrets.Text(text))
 }
 
 // HistoryFile holds the [History] of a session's directory, and outlasts each launch.
@@ -93,7 +95,6 @@ func (d Dir) Compactions() (paths []string) {
 // beginAgent follows a harness that has just been started. The caller holds h.mu.
 func (h *holder) beginAgent(l Launch) {
 	h.agent = agent{Adapter: harness.For(l.Runtime), runtime: l.Runtime, silence: l.Silence, history: l.History, tracker: harness.Tracker{Opening: l.Opening}}
-	h.agent.secrets = sync.OnceValue(func() timeline.Mask { return timeline.Secrets(h.report.Env) })
 	if h.agent.Watch != nil {
 		h.agent.watch = h.agent.Watch(l.Env, h.terminal.pid)
 	}
@@ -135,7 +136,7 @@ func (h *holder) glanceAgain() {
 func (h *holder) look() {
 	if a := &h.agent; a.watch != nil && a.tracker.Heard() {
 		if signal, at := a.watch(a.history.Conversation); !at.IsZero() {
-			signal.Reason = a.safe(signal.Reason, maxReason)
+			signal.Reason = h.safe(signal.Reason, maxReason)
 			a.tracker.Read(signal, at)
 		}
 		if a.MenusHideCursor && h.screen != nil {
@@ -199,7 +200,7 @@ func (h *holder) hearAgent(s harness.Signal) {
 // hearSignal makes one report of a signal and of another change. The caller holds h.mu.
 func (h *holder) hearSignal(s harness.Signal, also func(*Report)) {
 	a, before := &h.agent, h.agent.history
-	s.Reason = a.safe(s.Reason, maxReason)
+	s.Reason = h.safe(s.Reason, maxReason)
 	a.tracker.Hear(s, time.Now())
 	a.history.Unheard, a.unanswered = false, false
 	if c := s.Conversation; c != nil && *c != a.history.Conversation {
@@ -220,7 +221,7 @@ func (h *holder) hearSignal(s harness.Signal, also func(*Report)) {
 		}
 		if s.Summary != nil {
 			r.Compactions++
-			fact := events.Compacted{Ref: r.Ref, Conversation: a.history.ID, Summary: a.safe(*s.Summary, maxSummary)}
+			fact := events.Compacted{Ref: r.Ref, Conversation: a.history.ID, Summary: h.safe(*s.Summary, maxSummary)}
 			_ = stored.Save(h.dir.File(fmt.Sprintf("compacted.%06d.json", r.Compactions)), fact) // The transcript has it too.
 		}
 		h.describeAgent(r)
@@ -272,7 +273,7 @@ func (h *holder) declare(d Declaration) *events.Error {
 	if !h.report.Session.Running {
 		return errStopped()
 	}
-	h.agent.tracker.Declare(d.State, h.agent.safe(d.Reason, maxReason))
+	h.agent.tracker.Declare(d.State, h.safe(d.Reason, maxReason))
 	h.change(h.describeAgent)
 	return nil
 }
