@@ -138,6 +138,9 @@ func linkDir(from, to string) error {
 	}
 	defer source.Close()
 	entries, err := source.ReadDir(-1)
+	if files.Missing(err) {
+		return nil // `git gc` has just packed all of it.
+	}
 	if err := errors.Join(err, os.MkdirAll(to, 0o777)); err != nil {
 		return err
 	}
