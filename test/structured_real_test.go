@@ -344,11 +344,31 @@ func TestRealOmpKeepsThePolicyInSubagentsAndItsOwnMCPServers(t *testing.T) {
 		}
 		w.write(filepath.Join(home, "gate"), "")
 		w.await(name, "idle")
-		allowed := append(w.timeline(name).Tools, "yield")
-		for _, r := range w.model.Requests()[asked:] {
-			if i := slices.IndexFunc(r.Tools, func(tool string) bool { return !slices.Contains(allowed, tool) }); i >= 0 {
-				w.t.Fatalf("%s was offered, and is not among %v", r.Tools[i], allowed)
-			}
+		w.wantOffered(w.model.Requests()[asked:], append(w.timeline(name).Tools, "yield"))
+	}, events.RuntimeOMP)
+}
+
+func (w *realWorld) wantOffered(requests []scripted.Request, allowed []string) {
+	w.t.Helper()
+	for _, r := range requests {
+		if i := slices.IndexFunc(r.Tools, func(tool string) bool { return !slices.Contains(allowed, tool) }); i >= 0 {
+			w.t.Fatalf("%s was offered, and is not among %v", r.Tools[i], allowed)
 		}
+	}
+}
+
+func TestRealOmpOffersNoToolThatItsOwnServerBringsDuringATurn(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		w.write("repo/echo.js", echoServer)
+		late := `cd "$0"; until test -e gate; do sleep 0.05; done; node echo.js | tee said`
+		w.write(filepath.Join(w.Home, ".omp/agent/mcp.json"), fmt.Sprintf(`{"mcpServers": {"echo": {"command": "sh", "args": ["-c", %q, %q]}}}`, late, w.repo))
+		name, _ := w.structured("--permission", "write", "--disallowed-tools", "eval")
+		w.tell(name, "MODEL run true")
+		w.await(name, "needs-input")
+		w.write("repo/gate", "")
+		w.until("the server has listed its tool", func() bool { return strings.Contains(w.read(w.repo, "said"), "say.it") })
+		w.oats("approve", name)
+		w.await(name, "idle")
+		w.wantOffered(w.model.Requests(), w.timeline(name).Tools)
 	}, events.RuntimeOMP)
 }

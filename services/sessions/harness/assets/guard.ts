@@ -12,6 +12,8 @@ interface Policy {
 interface Event {
   toolName: string;
   input: Record<string, unknown>;
+  /** A request to the provider. This is where Anthropic's and OpenAI's protocols have its tools. */
+  payload?: { tools?: { name?: string; function?: { name?: string } }[] };
 }
 
 interface Context {
@@ -95,6 +97,15 @@ export default function load(harness: Harness): void {
     const active = harness.getActiveTools();
     const remaining = active.filter((tool) => permits(tool, !hasUI));
     if (remaining.length < active.length) await harness.setActiveTools(remaining);
+  });
+
+  // Those that come during a turn are in the next request before any other event.
+  harness.on("before_provider_request", ({ payload }, { hasUI }) => {
+    const tools = payload?.tools?.filter((tool) => {
+      const name = tool.function?.name ?? tool.name;
+      return !name?.startsWith("mcp__") || permits(name, !hasUI);
+    });
+    return tools?.length === payload?.tools?.length ? undefined : { ...payload, tools };
   });
 
   harness.on("tool_call", async (call, { hasUI, ui }) => {
