@@ -88,14 +88,9 @@ func aside(common, path string) string {
 
 // Checkout fills a worktree that [Repos.Add] made. It leaves HEAD and its log alone.
 func Checkout(ctx context.Context, g git.Git, tree git.Tree, commit string) error {
-	// A second worker for each core repays its start only in a large tree.
-	const largeIndex = 64 << 10
-	count := runtime.NumCPU()
-	if info, err := os.Stat(filepath.Join(tree.Common, "index")); err == nil && info.Size() > largeIndex {
-		count *= 2
-	}
-	workers := fmt.Sprint("checkout.workers=", min(count, 8))
-	_, err := g.On(tree.GitDir, tree.Top).Config(workers).Run(ctx, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit)
+	// Workers repay their start only in a large tree, and there they mostly wait for the kernel.
+	g = g.On(tree.GitDir, tree.Top).Config("checkout.thresholdForParallelism=500").Config(fmt.Sprint("checkout.workers=", min(2*runtime.NumCPU(), 8)))
+	_, err := g.Run(ctx, "read-tree", "-u", "--reset", "--no-recurse-submodules", commit)
 	return err
 }
 
