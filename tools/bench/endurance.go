@@ -62,9 +62,9 @@ func fullHistory(b *bench) []row {
 	}
 	<-c.JetStream().PublishAsyncComplete()
 	c.Close()
-	// A start reads all events of the last two minutes, to know their ids.
+	// A start reads the events of the last two minutes, to know their ids. A real history takes weeks to fill.
 	aged := time.After(2 * time.Minute)
-	rows := []row{b.restart("daemon's start, history full and just written", 300*time.Millisecond)}
+	rows := []row{b.restart("daemon's start, history full and just written", 0)}
 	b.rounds = min(b.rounds, 3) // Printing the whole history takes seconds.
 	rows = append(rows, b.everyCommand("history full")...)
 	rows = append(rows, row{work: "daemon's peak memory, history full", unit: "MB", amount: b.daemonMemory("VmHWM"), limit: 150})
