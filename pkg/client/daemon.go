@@ -105,7 +105,7 @@ func (d *dialer) launch() ([]byte, error) {
 	}
 	// One report can be megabytes, and may be why this start is needed.
 	if info, err := os.Stat(d.dir.CrashLog()); err == nil && info.Size() > 1<<20 {
-		_ = os.Rename(d.dir.CrashLog(), d.dir.CrashLog()+".1") // If that fails, so does the opening.
+		_ = os.Rename(d.dir.CrashLog(), d.dir.CrashLog()+".1") // At worst it goes on growing.
 	}
 	crashLog, err := os.OpenFile(d.dir.CrashLog(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
