@@ -157,13 +157,10 @@ func (r *Run) Settings(into any) error {
 }
 
 // Headline returns the start of a text's first line.
-func Headline(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return fmt.Sprintf("%.120s", strings.TrimSpace(line))
-}
+func Headline(text string) string { return timeline.Headline(text) }
 
 // Summary returns the headline of a text without the secrets of the environment, as an event may show it.
-func (r *Run) Summary(text string) string { return Headline(timeline.Secrets(r.Env).Text(text)) }
+func (r *Run) Summary(text string) string { return timeline.Summary(text, r.Env) }
 
 // Page is a view of one text.
 func Page(label, summary, text string) events.View {

@@ -137,11 +137,7 @@ func purposeOf(summary string) string {
 	return strings.Join(words[:min(len(words), 3)], "-")
 }
 
-// summary returns the start of the task's first line. It goes into events and names, so it holds no secret.
-func (s *spawn) summary() string {
-	line, _, _ := strings.Cut(strings.TrimSpace(timeline.Secrets(s.callerEnv).Text(s.req.Task)), "\n")
-	return fmt.Sprintf("%.120s", strings.TrimSpace(line))
-}
+func (s *spawn) summary() string { return timeline.Summary(s.req.Task, s.callerEnv) }
 
 func (s *spawn) firstHarness(ctx context.Context) (string, error) {
 	if s.req.Runtime != "" {
