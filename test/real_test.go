@@ -334,15 +334,3 @@ func TestRealQuickInterruptsKeepTheSession(t *testing.T) {
 		}
 	}, events.RuntimeClaude)
 }
-
-func TestRealRefusedPromptDoesNotJoinTheNext(t *testing.T) {
-	onEach(t, func(w *realWorld) {
-		w.write(filepath.Join(w.Home, ".claude/settings.json"),
-			`{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "read -r l; case $l in *FORBID*) exit 2;; esac"}]}]}}`)
-		name := w.spawn("--yolo").Instance
-		w.tell(name, "FORBID")
-		w.tell(name, "The next.")
-		w.await(name, "idle")
-		w.told("The next.", 1)
-	}, events.RuntimeClaude)
-}

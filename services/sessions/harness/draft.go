@@ -39,15 +39,21 @@ func (d *Draft) Answered() {
 	}
 }
 
+// Pressed tells of the keys that do more than edit.
+type Pressed struct{ Enter, CtrlC bool }
+
 // Type takes keys. If sends is set, Enter empties the editor; otherwise only
 // the harness can say so, since Enter may also add a line or open a menu.
-func (d *Draft) Type(input []byte, sends bool) {
+func (d *Draft) Type(input []byte, sends bool) (pressed Pressed) {
 	if d.keys == nil {
 		d.keys = regexp.MustCompile(keyPattern)
 	}
 	for _, match := range d.keys.FindAllStringSubmatch(string(input), -1) {
 		key := plainKey(match)
 		first, _ := utf8.DecodeRuneInString(key)
+		if !d.pasting {
+			pressed = Pressed{Enter: pressed.Enter || key == "\r", CtrlC: pressed.CtrlC || key == "\x03"}
+		}
 		switch {
 		case key == "\x1b[200~" || key == "\x1b[201~":
 			d.pasting = key == "\x1b[200~"
@@ -63,6 +69,7 @@ func (d *Draft) Type(input []byte, sends bool) {
 			d.typed++
 		}
 	}
+	return pressed
 }
 
 // plainKey turns a key in an extended encoding into what a plain terminal sends.

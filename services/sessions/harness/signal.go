@@ -51,12 +51,18 @@ func (s Signal) Complete() Signal {
 // came in the middle of its turn. It may do so for a moment before it runs that prompt.
 const betweenTurns = 500 * time.Millisecond
 
+// refusal is how long after a prompt's signal an earlier idle must still stand to count. Claude Code does not
+// wait for our hook once another has refused the prompt, so its idle can be the first of the two.
+const refusal = 2 * time.Second
+
 // Tracker turns what is said of a running session into its state. Its zero value has heard nothing.
 type Tracker struct {
 	// Opening is set until the opening prompt has been taken in. Until then the agent is never idle.
 	Opening bool
 	// Menu is set while the terminal's modes show that keys do not go to the editor.
 	Menu bool
+	// Entered is when Enter was last pressed.
+	Entered time.Time
 
 	state   events.SessionState
 	reason  string
@@ -65,6 +71,9 @@ type Tracker struct {
 	waiting string
 	// heard is when the harness last spoke.
 	heard time.Time
+	// prompted is set while that was of a prompt, and sent is when the prompt left the editor.
+	prompted bool
+	sent     time.Time
 	// steered is set when a prompt came during this turn; watched, once the harness's files have been read.
 	steered, watched bool
 	// sideChats has the transcript of each that has had a prompt since the agent's own last. Closing one moves that away.
@@ -79,7 +88,7 @@ func (t *Tracker) Silent() bool { return t.state == "" && !t.Heard() }
 
 // Hear takes a signal that the harness sent at a given time.
 func (t *Tracker) Hear(s Signal, at time.Time) {
-	if t.heard = at; s.Prompt != nil {
+	if t.heard, t.prompted, t.sent = at, s.Prompt != nil, t.Entered; t.prompted {
 		t.Opening, t.waiting, t.steered, t.sideChats = false, "", t.state == events.StateWorking, nil
 	}
 	if s.Aside && s.sideChat != "" && !slices.Contains(t.sideChats, s.sideChat) {
@@ -92,7 +101,7 @@ func (t *Tracker) Hear(s Signal, at time.Time) {
 }
 
 // Read takes what the harness wrote to its own files at a given time, which
-// covers what it has no hook for. A later signal outranks it, unless it shows a dialog.
+// covers what it has no hook for. A later signal outranks it, unless it shows a dialog or a refusal.
 func (t *Tracker) Read(s Signal, at time.Time) {
 	t.watched = true
 	delete(t.dialogs, listed)
@@ -102,7 +111,11 @@ func (t *Tracker) Read(s Signal, at time.Time) {
 	if s.Tentative && t.steered && time.Since(at) < betweenTurns {
 		s.State = ""
 	}
-	if s.Opens != "" || !at.Before(t.heard.Truncate(time.Millisecond)) {
+	since := t.heard
+	if s.Tentative && t.prompted && time.Since(t.heard) > refusal {
+		since = t.sent
+	}
+	if s.Opens != "" || !at.Before(since.Truncate(time.Millisecond)) {
 		t.apply(s)
 	}
 }

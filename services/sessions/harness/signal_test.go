@@ -46,6 +46,30 @@ func TestADialogShowsUntilItsOwnCallOrTheTurnEnds(t *testing.T) {
 	})
 }
 
+func TestAnIdleThatOvertookItsPromptsSignalCountsOnceItHasStood(t *testing.T) {
+	for _, c := range []struct {
+		name        string
+		last        string
+		idle, stood time.Duration
+		want        events.SessionState
+	}{
+		{"a refusal", "UserPromptSubmit", 20 * time.Millisecond, time.Hour, events.StateIdle},
+		{"one that may yet be written over", "UserPromptSubmit", 20 * time.Millisecond, -time.Hour, events.StateWorking},
+		{"the end of the turn before", "UserPromptSubmit", -20 * time.Millisecond, time.Hour, events.StateWorking},
+		{"a turn that has gone on", "PreToolUse", 20 * time.Millisecond, time.Hour, events.StateWorking},
+	} {
+		heard := time.Now().Add(-c.stood)
+		entered := heard.Add(-time.Second)
+		tracker := Tracker{Entered: entered}
+		tracker.Hear(hook(c.last, ""), heard)
+		tracker.Entered = heard // A later Enter is not this prompt's.
+		tracker.Read(Signal{State: events.StateIdle, Tentative: true}, entered.Add(c.idle))
+		if state, _ := tracker.State(); state != c.want {
+			t.Errorf("after %s it is %s", c.name, state)
+		}
+	}
+}
+
 func TestWaitingOutlastsTheTurnAndEndsWithTheNextPrompt(t *testing.T) {
 	var tracker Tracker
 	tracker.Declare(events.StateNeedsInput, "Which one?")
@@ -102,12 +126,38 @@ func TestADraftIsOpenExactlyWhileAnEditorHasText(t *testing.T) {
 		for _, key := range typed {
 			length = max(0, length+keys[key])
 		}
-		if draft.Type([]byte(strings.Join(typed, "")), false); draft.Open() != (length > 0) {
-			t.Fatalf("with %d characters, open is %v", length, draft.Open())
+		cancelled := slices.Contains(typed, "\x03") || slices.Contains(typed, "\x1b[99;5u")
+		if pressed := draft.Type([]byte(strings.Join(typed, "")), false); draft.Open() != (length > 0) || pressed != (Pressed{CtrlC: cancelled}) {
+			t.Fatalf("with %d characters, open is %v after %+v", length, draft.Open(), pressed)
 		}
 		// Nothing in a paste is a key.
-		if draft.Type([]byte("\x1b[200~"+strings.Join(typed, "")+"\x1b[201~\x7f\x15"), false); !draft.Open() {
-			t.Fatal("a paste left no draft")
+		if pressed := draft.Type([]byte("\x1b[200~"+strings.Join(typed, "")+"\r\x1b[201~\x7f\x15"), false); !draft.Open() || pressed != (Pressed{}) {
+			t.Fatalf("after a paste, open is %v and the keys were %+v", draft.Open(), pressed)
+		}
+	})
+}
+
+func TestAQueuedPromptIsFoundHoweverTheTranscriptIsWritten(t *testing.T) {
+	const transcript = `{"type": "user", "message": {"operation": "enqueue"}, "timestamp": "2030-01-01T00:00:09Z"}
+{"operation": "enqueue", "timestamp": "2030-01-01T00:00:01.5Z", "content": "words"}
+{"operation": "dequeue", "timestamp": "2030-01-01T00:00:09Z"}
+`
+	file := filepath.Join(t.TempDir(), "transcript")
+	rapid.Check(t, func(t *rapid.T) {
+		var found []string
+		var queued time.Time
+		var offset int64
+		cuts := rapid.SliceOfN(rapid.IntRange(0, len(transcript)), 0, 5).Draw(t, "cuts")
+		for _, cut := range slices.Sorted(slices.Values(append(cuts, len(transcript)))) {
+			if err := os.WriteFile(file, []byte(transcript[:cut]), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if queued, offset = LastQueued(file, offset); !queued.IsZero() {
+				found = append(found, queued.Format("05.0"))
+			}
+		}
+		if !slices.Equal(found, []string{"01.5"}) {
+			t.Fatalf("it found %v", found)
 		}
 	})
 }

@@ -47,12 +47,7 @@ type agent struct {
 	// glancer brings the next look, and blinking is set while that is due within a blink.
 	glancer  *time.Timer
 	blinking bool
-	// recalled is set while the only draft is one that our own interrupt may have caused.
-	recalled bool
-	// cleared is when that was last removed.
-	cleared time.Time
-	// unanswered is set while the last signal is that a message was taken.
-	unanswered bool
+	recall   recall
 }
 
 // safe returns what may be stored and published of a text. Masking comes first, so that
@@ -135,7 +130,8 @@ func (h *holder) glanceAgain() {
 // look brings the report up to date. The caller holds h.mu.
 func (h *holder) look() {
 	if a := &h.agent; a.watch != nil && a.tracker.Heard() {
-		if signal, at := a.watch(a.history.Conversation); !at.IsZero() {
+		signal, at := a.watch(a.history.Conversation)
+		if !at.IsZero() {
 			signal.Reason = h.safe(signal.Reason, maxReason)
 			a.tracker.Read(signal, at)
 		}
@@ -144,14 +140,9 @@ func (h *holder) look() {
 				a.tracker.Menu = hidden
 			}
 		}
-		// A prompt that another hook has refused is back in the editor, where the next would join it.
-		if state, _ := a.tracker.Terminal(); a.Recalls && a.unanswered && state == events.StateIdle {
-			if a.unanswered = false; !a.draft.Open() {
-				a.draft.Doubt()
-				a.recalled = true
-			}
+		if a.Recalls {
+			h.clearRecalled(signal.State, at)
 		}
-		h.clearRecalled()
 	}
 	h.change(h.describeAgent)
 }
@@ -202,7 +193,7 @@ func (h *holder) hearSignal(s harness.Signal, also func(*Report)) {
 	a, before := &h.agent, h.agent.history
 	s.Reason = h.safe(s.Reason, maxReason)
 	a.tracker.Hear(s, time.Now())
-	a.history.Unheard, a.unanswered = false, false
+	a.history.Unheard, a.recall.unanswered = false, false
 	if c := s.Conversation; c != nil && *c != a.history.Conversation {
 		a.history.Conversation, a.history.Begun = *c, c.ID == a.history.ID && a.history.Begun || files.Exists(c.Transcript) && c.Check() == nil
 		a.draft.Clear()
@@ -283,8 +274,14 @@ func (h *holder) noteKeys(keys []byte) {
 	a := &h.agent
 	state, _ := a.tracker.Terminal()
 	open := a.draft.Open()
-	a.recalled = false
-	a.draft.Type(keys, !a.tracker.Heard() || state == events.StateNeedsInput || state == events.StateStarting)
+	a.recall.due = false
+	pressed := a.draft.Type(keys, !a.tracker.Heard() || state == events.StateNeedsInput || state == events.StateStarting)
+	if pressed.Enter {
+		a.noteEnter()
+	}
+	if pressed.CtrlC {
+		a.recall.cancelled = time.Now()
+	}
 	if a.Recalls && state == events.StateWorking && harness.IsEscape(keys) {
 		a.draft.Doubt()
 	}

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"oats.example/oats/pkg/events"
 )
 
@@ -53,6 +51,8 @@ func (h *holder) hold(shown events.SessionState) string {
 		return "the harness is starting, or shows a dialog"
 	case a.link == nil && a.draft.Open():
 		return "its editor may hold someone's draft; in `oats attach`, send that or press Ctrl-C"
+	case a.recall.stalled || !a.recall.unqueued.IsZero():
+		return "the harness has not yet accepted the last prompt, which may be back in its editor"
 	}
 	return ""
 }
@@ -105,7 +105,8 @@ func (h *holder) noteTaken(r *Report, prompt string) {
 			r.Taken, ours = remember(r.Taken, s.id), true
 		}
 	}
-	if h.agent.pasted, h.agent.unanswered = (time.Time{}), ours; !ours {
+	h.agent.notePrompt(ours)
+	if h.agent.pasted = (time.Time{}); !ours {
 		h.agent.draft.Clear()
 	}
 }
@@ -125,6 +126,7 @@ func (h *holder) mayEnter() bool {
 	defer h.mu.Unlock()
 	h.look()
 	if state, _ := h.agent.tracker.Terminal(); state != events.StateNeedsInput {
+		h.agent.noteEnter()
 		return true
 	}
 	h.agent.draft.Doubt()
@@ -151,26 +153,12 @@ func (h *holder) interrupt(id string) (held string, failure *events.Error) {
 			return h.order(Order{Interrupt: true})
 		case !a.Hooked:
 			return h.press("\x03")
-		case a.Recalls && !a.draft.Open():
-			a.draft.Doubt()
-			a.recalled = true
+		case a.Recalls:
+			a.suspectRecall()
 		}
 		return h.press("\x1b")
 	})
 	return held, failure
-}
-
-// clearRecalled empties an editor into which our own interrupt may have put the last prompt. The caller holds h.mu.
-func (h *holder) clearRecalled() {
-	a := &h.agent
-	// Two Ctrl-Cs in quick succession end Claude Code, whatever was typed between.
-	if state, _ := a.tracker.Terminal(); a.recalled && state == events.StateIdle && time.Since(a.cleared) > vigil-time.Second {
-		// The letter keeps Ctrl-C from ever meeting an empty editor, where it would lead to an exit.
-		a.recalled, a.cleared = false, time.Now()
-		h.terminal.send([]byte(ansi.BracketedPasteStart + "x" + ansi.BracketedPasteEnd))
-		h.terminal.send([]byte("\x03"))
-		a.draft.Clear()
-	}
 }
 
 func (h *holder) press(key string) func() *events.Error {
