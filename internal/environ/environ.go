@@ -97,7 +97,7 @@ func (e Env) WithFile(file string) (Env, error) {
 	if err != nil {
 		return e, err
 	}
-	values, err := godotenv.Unmarshal(text)
+	values, err := godotenv.Unmarshal(strings.ReplaceAll(text, "\r", "\n")) // Its comments end only at LF.
 	if err != nil {
 		// The parser's own message quotes the text, which may be a secret.
 		return e, fmt.Errorf("%s must hold one NAME=value a line", file)
