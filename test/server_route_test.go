@@ -40,6 +40,9 @@ func TestARouteOutlastsItsRegistration(t *testing.T) {
 	p.refusal(events.CodeServerUnknown, onBox("status")...)
 	p.remote("session", "stop", "dev-one")
 	p.remote("resume", "dev-one")
+	if got := answer[events.Ref](p.world, onBox("capture", "--home", first.Home)...); got.Home != first.Home {
+		t.Fatalf("%+v", got)
+	}
 	// The printed line attaches with the server's own oats.
 	cmd := p.Command(p.repo, "sh", "-c", p.remote("session", "attach", "--instance", "dev-one", "--print"))
 	cmd.Env = p.Env.With(map[string]string{"TERM": "xterm-256color"})
@@ -70,6 +73,7 @@ func TestARouteNeverLeadsToAnotherMachine(t *testing.T) {
 	second := oddWorld(t)
 	p.serve(second.Sandbox, "far")
 	p.refusal(events.CodeRouteChanged, onBox("retire", "dev-one")...)
+	p.refusal(events.CodeRouteChanged, onBox("capture", "--home", spawned.Home)...)
 	if _, err := os.Stat(spawned.Home); err != nil {
 		t.Fatal(err)
 	}

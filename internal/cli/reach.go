@@ -90,6 +90,9 @@ func (a *app) divert(cmd *cobra.Command) error {
 			WithRemedy("run it there, or through ssh with --server")
 	default:
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			if err := a.followHome(cmd); err != nil {
+				return err
+			}
 			return a.runOnServer(cmd.Context(), commandLine(cmd, args), how == inWorkspace)
 		}
 	}

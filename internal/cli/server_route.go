@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -99,6 +100,19 @@ func (a *app) follow(instance string, home *string) error {
 	} else if found {
 		a.routed.route, a.routed.target, *home = &route, &route.Target, cmp.Or(*home, route.Home)
 	}
+	return err
+}
+
+// followHome is follow for a command that the server's own oats runs. Connecting checks where the route leads.
+func (a *app) followHome(cmd *cobra.Command) error {
+	flag := cmd.Flags().Lookup("home")
+	if flag == nil || !filepath.IsAbs(flag.Value.String()) {
+		return nil
+	}
+	if err := a.follow("", new(flag.Value.String())); err != nil || a.routed.route == nil {
+		return err
+	}
+	_, err := a.connect()
 	return err
 }
 
