@@ -1,8 +1,10 @@
 package test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -13,11 +15,16 @@ import (
 	"oats.example/oats/pkg/events"
 )
 
+// hookPrompts gives Claude Code a hook of the user's own, which runs a command for each prompt with a word in it.
+func (w *realWorld) hookPrompts(word, command string) {
+	w.write(filepath.Join(w.Home, ".claude/settings.json"), fmt.Sprintf(`{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": %q}]}]}}`,
+		"read -r l; case $l in *"+word+"*) "+command+";; esac"))
+}
+
 // onCensored runs a test on an idle Claude Code with a hook that refuses each prompt with FORBID in it.
 func onCensored(t *testing.T, test func(w *realWorld, name, home string)) {
 	onEach(t, func(w *realWorld) {
-		w.write(filepath.Join(w.Home, ".claude/settings.json"),
-			`{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "read -r l; case $l in *FORBID*) exit 2;; esac"}]}]}}`)
+		w.hookPrompts("FORBID", "exit 2")
 		spawned := w.spawn("--yolo")
 		w.await(spawned.Instance, "idle")
 		test(w, spawned.Instance, spawned.Home)
@@ -56,11 +63,15 @@ func (w *realWorld) keepBusy(name, home string) (finish func()) {
 	}
 }
 
+func (w *realWorld) hears(text string) {
+	w.until("the model has heard "+text, func() bool {
+		return strings.Contains(w.lastAsked().Text(scripted.User)+w.lastAsked().Text(scripted.Tool), text)
+	})
+}
+
 // hearsNext checks that a message arrives, and without the refused one.
 func (w *realWorld) hearsNext(name string) {
-	w.until("the model has heard the next", func() bool {
-		return strings.Contains(w.lastAsked().Text(scripted.User)+w.lastAsked().Text(scripted.Tool), "The next.")
-	})
+	w.hears("The next.")
 	w.await(name, "idle")
 	w.told("The next.", 1)
 	w.told("FORBID", 0)
@@ -80,7 +91,7 @@ func TestRealRefusalThatOvertakesOurHookEndsIdle(t *testing.T) {
 		w.oats("send", name, "FORBID")
 		w.awaitRefusal(name)
 		release()
-		w.tell(name, "The next.", "--now")
+		w.tell(name, "The next.")
 		w.hearsNext(name)
 	})
 }
@@ -103,37 +114,53 @@ func TestRealRefusedDraftIsKeptAndHoldsMessages(t *testing.T) {
 func TestRealRefusedSteeringMessageDoesNotJoinTheNext(t *testing.T) {
 	onCensored(t, func(w *realWorld, name, home string) {
 		finish := w.keepBusy(name, home)
-		w.tell(name, "FORBID", "--now")
-		w.oats("send", name, "The next.", "--now")
-		w.held(name, "not yet accepted")
+		// Each text must have left the editor, so that only the next one shows there.
+		for _, c := range []struct{ text, shown string }{
+			{"FORBID\n\nin lines", `\[oats \w+\] FORBID\s+in lines`},
+			{"FORBID" + strings.Repeat(" word", 150), `\[oats \w+\] FORBID(\s+word)+`},
+			{"FORBID" + strings.Repeat(" in lines\n", 400), `\[Pasted text[^\]]*\]`},
+		} {
+			w.tell(name, c.text, "--now")
+			editor := regexp.MustCompile(`─\n❯.` + c.shown + `\s*─`)
+			w.until("it is back in the editor", func() bool { return editor.MatchString(w.oats("logs", name)) })
+		}
+		w.tell(name, "The next.", "--now")
 		finish()
 		w.hearsNext(name)
 	})
 }
 
-func TestRealRefusedSteeringDraftIsKeptAndHoldsMessages(t *testing.T) {
-	onCensored(t, func(w *realWorld, name, home string) {
-		finish, keys := w.keepBusy(name, home), w.keyboard(name)
-		w.sendDraft(name, keys, "FORBID")
-		w.oats("send", name, "The next.", "--now")
-		w.held(name, "not yet accepted")
-		finish()
+func TestRealPromptThatAViewerCancelsIsNotSentWithTheNext(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		name := w.spawn("--yolo").Instance
+		w.await(name, "idle")
+		keys := w.keyboard(name)
+		w.sendDraft(name, keys, "MODEL hang")
+		w.hears("MODEL hang")
+		keys("\x03")
+		w.await(name, "idle")
+		w.oats("send", name, "The next.")
 		w.held(name, "draft")
 		keys("\x03")
 		w.hearsNext(name)
-	})
+		w.told("hang[oats", 0)
+	}, events.RuntimeClaude)
 }
 
-func TestRealAcceptedPromptsHoldUpNoSteering(t *testing.T) {
-	onCensored(t, func(w *realWorld, name, _ string) {
-		w.tell(name, "MODEL hang")
-		w.until("the model hangs", func() bool { return strings.Contains(w.lastAsked().Unanswered(), "MODEL hang") })
-		w.sendDraft(name, w.keyboard(name), "A draft.")
-		for _, text := range []string{"One.", strings.Repeat("Many lines.\n", 400), "Three."} {
-			w.tell(name, text, "--now")
-		}
-		if state := w.inspect(name).State; state != events.StateWorking {
-			w.t.Errorf("it is %s", state)
-		}
-	})
+func TestRealSlowHookDoesNotCostASteeringMessage(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		gate := filepath.Join(w.Home, "accept")
+		w.hookPrompts("PONDER", "until test -e "+shell.Join(gate)+"; do sleep 0.1; done")
+		spawned := w.spawn("--yolo")
+		name := spawned.Instance
+		finish := w.keepBusy(name, spawned.Home)
+		w.tell(name, "PONDER this.", "--now")
+		finish()
+		w.await(name, "idle")
+		w.write(gate, "")
+		w.hears("PONDER this.")
+		w.tell(name, "The next.")
+		w.hearsNext(name)
+		w.told("PONDER this.", 1)
+	}, events.RuntimeClaude)
 }

@@ -186,9 +186,7 @@ func TestRealBusyAgentsAreSteeredAndInterrupted(t *testing.T) {
 		w.until("the first is submitted", func() bool { return len(w.history("--type", "message.submitted")) > 1 })
 		w.write(filepath.Join(spawned.Home, "gate"), "")
 		// Claude Code gives no signal when it runs a prompt that it took in during a turn.
-		w.until("the model has heard the second", func() bool {
-			return strings.Contains(w.lastAsked().Text(scripted.User)+w.lastAsked().Text(scripted.Tool), "The urgent one.")
-		})
+		w.hears("The urgent one.")
 		w.await(name, "idle")
 		w.told("The patient one.", 1)
 		w.told("The urgent one.", 1)

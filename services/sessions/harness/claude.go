@@ -1,13 +1,10 @@
 package harness
 
 import (
-	"bufio"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -116,28 +113,5 @@ func claudeWatch(env environ.Env, pid int) Watcher {
 			return Signal{Closes: allDialogs, State: events.StateIdle, Tentative: true}, at
 		}
 		return s, at
-	}
-}
-
-// LastQueued returns when Claude Code last queued a prompt for a running turn, going by
-// the whole lines of its transcript after an offset, and the offset at which those end.
-func LastQueued(transcript string, offset int64) (queued time.Time, end int64) {
-	f, err := os.Open(transcript)
-	if err != nil {
-		return queued, offset
-	}
-	defer f.Close()
-	for lines := bufio.NewReader(io.NewSectionReader(f, offset, math.MaxInt64)); ; {
-		line, err := lines.ReadBytes('\n')
-		if err != nil {
-			return queued, offset
-		}
-		var record struct {
-			Operation string
-			Timestamp time.Time
-		}
-		if offset += int64(len(line)); json.Unmarshal(line, &record) == nil && record.Operation == "enqueue" {
-			queued = record.Timestamp
-		}
 	}
 }

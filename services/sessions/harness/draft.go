@@ -63,8 +63,8 @@ func (d *Draft) Type(input []byte, sends bool) (pressed Pressed) {
 			d.Clear()
 		case key == "\x7f" || key == "\b":
 			d.typed = max(0, d.typed-1)
-		case key == "\x1b[A" || key == "\x1bOA" || strings.Contains("\x10\x12\x16\x19\n", key), key == "\r" && d.Open():
-			d.Doubt() // History, the clipboard, or a line that Ctrl-U would not reach.
+		case key == "\x1b[A" || key == "\x1bOA" || strings.Contains("\x07\x10\x12\x16\x19\n", key), key == "\r" && d.Open():
+			d.Doubt() // History, the clipboard, another editor, or a line that Ctrl-U would not reach.
 		case !unicode.IsControl(first):
 			d.typed++
 		}

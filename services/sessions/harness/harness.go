@@ -40,7 +40,7 @@ type Adapter struct {
 	Bridged, Hooked bool
 	// AlwaysPrompted says that every launch has an opening prompt.
 	AlwaysPrompted bool
-	// Recalls says that Escape or a refusal may put the last prompt back into the editor. It needs Watch.
+	// Recalls says that an interrupt or a refusal may put the last prompt back into the editor.
 	Recalls bool
 	// MenusHideCursor says that the cursor shows exactly while keys go to the editor.
 	MenusHideCursor bool

@@ -137,31 +137,6 @@ func TestADraftIsOpenExactlyWhileAnEditorHasText(t *testing.T) {
 	})
 }
 
-func TestAQueuedPromptIsFoundHoweverTheTranscriptIsWritten(t *testing.T) {
-	const transcript = `{"type": "user", "message": {"operation": "enqueue"}, "timestamp": "2030-01-01T00:00:09Z"}
-{"operation": "enqueue", "timestamp": "2030-01-01T00:00:01.5Z", "content": "words"}
-{"operation": "dequeue", "timestamp": "2030-01-01T00:00:09Z"}
-`
-	file := filepath.Join(t.TempDir(), "transcript")
-	rapid.Check(t, func(t *rapid.T) {
-		var found []string
-		var queued time.Time
-		var offset int64
-		cuts := rapid.SliceOfN(rapid.IntRange(0, len(transcript)), 0, 5).Draw(t, "cuts")
-		for _, cut := range slices.Sorted(slices.Values(append(cuts, len(transcript)))) {
-			if err := os.WriteFile(file, []byte(transcript[:cut]), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			if queued, offset = LastQueued(file, offset); !queued.IsZero() {
-				found = append(found, queued.Format("05.0"))
-			}
-		}
-		if !slices.Equal(found, []string{"01.5"}) {
-			t.Fatalf("it found %v", found)
-		}
-	})
-}
-
 func TestATranscriptMayBeCutShortButNotOverwritten(t *testing.T) {
 	c := Conversation{ID: "talk", Transcript: filepath.Join(t.TempDir(), "transcript")}
 	const start = "{\"id\": \"talk\"}\n{}\n"

@@ -130,8 +130,7 @@ func (h *holder) glanceAgain() {
 // look brings the report up to date. The caller holds h.mu.
 func (h *holder) look() {
 	if a := &h.agent; a.watch != nil && a.tracker.Heard() {
-		signal, at := a.watch(a.history.Conversation)
-		if !at.IsZero() {
+		if signal, at := a.watch(a.history.Conversation); !at.IsZero() {
 			signal.Reason = h.safe(signal.Reason, maxReason)
 			a.tracker.Read(signal, at)
 		}
@@ -140,9 +139,7 @@ func (h *holder) look() {
 				a.tracker.Menu = hidden
 			}
 		}
-		if a.Recalls {
-			h.clearRecalled(signal.State, at)
-		}
+		h.clearRecalled()
 	}
 	h.change(h.describeAgent)
 }
@@ -192,8 +189,13 @@ func (h *holder) hearAgent(s harness.Signal) {
 func (h *holder) hearSignal(s harness.Signal, also func(*Report)) {
 	a, before := &h.agent, h.agent.history
 	s.Reason = h.safe(s.Reason, maxReason)
+	if s.Prompt != nil {
+		a.notePrompt(a.draft.Open() && !strings.Contains(*s.Prompt, tagStart))
+	} else if s.State != "" {
+		a.recall.noteProgress()
+	}
 	a.tracker.Hear(s, time.Now())
-	a.history.Unheard, a.recall.unanswered = false, false
+	a.history.Unheard = false
 	if c := s.Conversation; c != nil && *c != a.history.Conversation {
 		a.history.Conversation, a.history.Begun = *c, c.ID == a.history.ID && a.history.Begun || files.Exists(c.Transcript) && c.Check() == nil
 		a.draft.Clear()
@@ -277,15 +279,15 @@ func (h *holder) noteKeys(keys []byte) {
 	a.recall.due = false
 	pressed := a.draft.Type(keys, !a.tracker.Heard() || state == events.StateNeedsInput || state == events.StateStarting)
 	if pressed.Enter {
-		a.noteEnter()
+		a.tracker.Entered = time.Now()
 	}
 	if pressed.CtrlC {
-		a.recall.cancelled = time.Now()
+		a.recall.noteCtrlC(state)
 	}
 	if a.Recalls && state == events.StateWorking && harness.IsEscape(keys) {
 		a.draft.Doubt()
 	}
-	if open != a.draft.Open() {
+	if open != a.draft.Open() || pressed.CtrlC {
 		h.change(h.describeAgent)
 	}
 }

@@ -36,7 +36,9 @@ const Busy = "the agent is in the middle of a turn; it gets this when that ends,
 const stillness = 300 * time.Millisecond
 
 // tag begins each message. It keeps a leading ! or / from being a command, and identifies the prompt.
-func tag(id string) string { return "[oats " + events.Key(id)[:8] + "]" }
+func tag(id string) string { return tagStart + events.Key(id)[:8] + "]" }
+
+const tagStart = "[oats "
 
 // hold says why no message can be handed over now, or "". The caller holds h.mu.
 func (h *holder) hold(shown events.SessionState) string {
@@ -49,10 +51,8 @@ func (h *holder) hold(shown events.SessionState) string {
 		// A wrapper gets a moment to start the harness.
 		a.Signals() && a.tracker.Silent() && (time.Since(h.report.Session.StartedAt) < vigil-time.Second || !h.terminal.readsLines()):
 		return "the harness is starting, or shows a dialog"
-	case a.link == nil && a.draft.Open():
+	case a.link == nil && a.draft.Open(), a.recall.theirs && state == events.StateIdle:
 		return "its editor may hold someone's draft; in `oats attach`, send that or press Ctrl-C"
-	case a.recall.stalled || !a.recall.unqueued.IsZero():
-		return "the harness has not yet accepted the last prompt, which may be back in its editor"
 	}
 	return ""
 }
@@ -105,7 +105,6 @@ func (h *holder) noteTaken(r *Report, prompt string) {
 			r.Taken, ours = remember(r.Taken, s.id), true
 		}
 	}
-	h.agent.notePrompt(ours)
 	if h.agent.pasted = (time.Time{}); !ours {
 		h.agent.draft.Clear()
 	}
@@ -126,7 +125,7 @@ func (h *holder) mayEnter() bool {
 	defer h.mu.Unlock()
 	h.look()
 	if state, _ := h.agent.tracker.Terminal(); state != events.StateNeedsInput {
-		h.agent.noteEnter()
+		h.agent.tracker.Entered = time.Now()
 		return true
 	}
 	h.agent.draft.Doubt()
@@ -153,8 +152,9 @@ func (h *holder) interrupt(id string) (held string, failure *events.Error) {
 			return h.order(Order{Interrupt: true})
 		case !a.Hooked:
 			return h.press("\x03")
-		case a.Recalls:
-			a.suspectRecall()
+		case a.Recalls && !a.draft.Open():
+			a.draft.Doubt()
+			a.recall.due = true
 		}
 		return h.press("\x1b")
 	})

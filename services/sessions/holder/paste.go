@@ -76,7 +76,7 @@ func (h *holder) typing(text string) func() *events.Error {
 	}
 	keys := strings.TrimSuffix(text, "\n")
 	if h.display().Modes().BracketsPaste() {
-		keys = ansi.BracketedPasteStart + text + ansi.BracketedPasteEnd
+		keys = h.agent.wipe() + ansi.BracketedPasteStart + text + ansi.BracketedPasteEnd
 	}
 	return func() *events.Error { return h.terminal.submit(keys, h.mayEnter) }
 }

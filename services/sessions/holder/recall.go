@@ -1,91 +1,60 @@
 package holder
 
 import (
-	"os"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"oats.example/oats/pkg/events"
-	"oats.example/oats/services/sessions/harness"
 )
 
-// recall follows a prompt that Claude Code may have put back into its editor, where
-// the next would join it. It does so after Escape, and when another hook refuses the prompt.
+// recall follows a prompt that Claude Code may have put back into its editor, where the next
+// would join it. It does so after an interrupt, and when another hook refuses the prompt. Nothing
+// tells a refusal from a slow hook, so what is done about one must be harmless to a turn.
 type recall struct {
-	// due is set while the only draft is one that our own interrupt or text may have caused.
+	// due is set while the only draft is one that our own interrupt may have caused.
 	due bool
 	// cancelled is the time of the last Ctrl-C, ours or a viewer's.
 	cancelled time.Time
-	// unanswered is set while the last signal is that a prompt was taken, and drafted if a viewer wrote that.
-	unanswered, drafted bool
-	// stalled is set while the harness's files show no turn for that prompt.
-	stalled bool
-	// entered is set from an Enter until its prompt is taken.
-	entered bool
-	// unqueued is when a prompt was sent during a turn, until the transcript shows
-	// after the offset that it was queued. For one that was refused, it never does.
-	unqueued time.Time
-	offset   int64
+	// ours is set while text that we typed may have been refused, and steering if that was during a turn.
+	ours, steering bool
+	// theirs is set while a viewer's prompt has been taken, and nothing says that its turn went on or the editor is empty.
+	theirs bool
 }
 
-// noteEnter is called as that key is pressed, by us or by a viewer.
-func (a *agent) noteEnter() {
-	r := &a.recall
-	a.tracker.Entered, r.entered = time.Now(), a.Recalls
-	if info, err := os.Stat(a.history.Transcript); err == nil && r.unqueued.IsZero() {
-		r.offset = info.Size()
-	}
-}
-
-// notePrompt is called as one is taken, which is ours if it has a message in it.
-func (a *agent) notePrompt(ours bool) {
-	r := &a.recall
-	r.unanswered, r.drafted, r.unqueued = true, !ours && a.draft.Open(), time.Time{}
-	if !r.entered {
-		return
-	}
-	// Only the harness's files know whether a turn that was ending had ended.
-	r.entered = false
-	if shown, since := a.watch(a.history.Conversation); !since.IsZero() && shown.State != events.StateIdle && since.Before(a.tracker.Entered.Truncate(time.Millisecond)) {
-		r.unqueued = a.tracker.Entered
-	}
-}
-
-// suspectRecall says that our text may be in the editor. A viewer's draft is never cleared with it.
-func (a *agent) suspectRecall() {
-	a.recall.due = a.recall.due || !a.draft.Open()
-	a.draft.Doubt()
-}
-
-// clearRecalled empties the editor once the agent is at rest: in a turn, the key would interrupt.
-// The harness's files have shown the given state since the given time. The caller holds h.mu.
-func (h *holder) clearRecalled(shown events.SessionState, changed time.Time) {
-	a, r := &h.agent, &h.agent.recall
-	if !r.unqueued.IsZero() {
-		var queued time.Time
-		if queued, r.offset = harness.LastQueued(a.history.Transcript, r.offset); !queued.Before(r.unqueued.Truncate(time.Millisecond)) {
-			r.unqueued = time.Time{}
-		}
-	}
+// notePrompt is called before the tracker hears of a prompt.
+func (a *agent) notePrompt(drafted bool) {
 	state, _ := a.tracker.Terminal()
-	r.stalled = state == events.StateWorking && r.unanswered && shown == events.StateIdle
-	if state != events.StateIdle && (state != events.StateError || shown != events.StateIdle) {
-		return
+	r := &a.recall
+	r.ours, r.theirs, r.steering = a.Recalls && !drafted, a.Recalls && drafted, state == events.StateWorking
+}
+
+// noteProgress takes any later word of the state. In a turn that was already running, it says nothing of the prompt.
+func (r *recall) noteProgress() { r.ours, r.theirs = r.ours && r.steering, false }
+
+// noteCtrlC takes a viewer's key, which empties the editor at rest, and in a turn acts as Escape does.
+func (r *recall) noteCtrlC(state events.SessionState) {
+	r.cancelled, r.theirs = time.Now(), r.theirs && state == events.StateWorking
+}
+
+// wipe returns the keys that delete our refused text, and do nothing in an empty editor.
+func (a *agent) wipe() string {
+	// Each Ctrl-U deletes a row, and a long text is folded into one. In plain encoding, many would be read as a paste.
+	const ctrlU, rows = "\x1b[117;5u", 64
+	if !a.recall.ours || a.draft.Open() {
+		return ""
 	}
-	switch {
-	case !r.unanswered && r.unqueued.IsZero():
-	case !changed.IsZero() && r.cancelled.After(changed): // The editor has been emptied since.
-	case r.drafted:
-		a.draft.Doubt()
-	default:
-		a.suspectRecall()
-	}
-	r.unanswered, r.unqueued = false, time.Time{}
+	return strings.Repeat(ctrlU, rows)
+}
+
+// clearRecalled empties an editor into which our own interrupt may have put the last prompt. The caller holds h.mu.
+func (h *holder) clearRecalled() {
+	a := &h.agent
 	// Two Ctrl-Cs in quick succession end Claude Code, whatever was typed between.
-	if r.due && time.Since(r.cancelled) > vigil-time.Second {
+	if state, _ := a.tracker.Terminal(); a.recall.due && state == events.StateIdle && time.Since(a.recall.cancelled) > vigil-time.Second {
 		// The letter keeps Ctrl-C from ever meeting an empty editor, where it would lead to an exit.
-		r.due, r.cancelled = false, time.Now()
+		a.recall = recall{cancelled: time.Now()}
 		h.terminal.send([]byte(ansi.BracketedPasteStart + "x" + ansi.BracketedPasteEnd))
 		h.terminal.send([]byte("\x03"))
 		a.draft.Clear()
