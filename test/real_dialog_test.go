@@ -116,6 +116,27 @@ func TestRealDraftsSurviveAMessage(t *testing.T) {
 	})
 }
 
+func TestRealDraftSurvivesTheEndOfABackgroundTask(t *testing.T) {
+	onEach(t, func(w *realWorld) {
+		spawned := w.spawn("--yolo")
+		name := spawned.Instance
+		w.tell(name, `MODEL call Bash {"command": "until test -e gate; do sleep 0.1; done", "run_in_background": true}`)
+		w.await(name, "idle")
+		keys := w.keyboard(name)
+		keys("half a thought")
+		w.untilSays("half a thought", "logs", name)
+		w.write(filepath.Join(spawned.Home, "gate"), "")
+		w.hears("<task-notification>")
+		w.await(name, "idle")
+		w.oats("send", name, "The next.")
+		w.held(name, "draft")
+		keys("\r")
+		w.hears("The next.")
+		w.told("half a thought", 1)
+		w.told("half a thought[oats", 0)
+	}, events.RuntimeClaude)
+}
+
 func TestRealSlashCommandsNeitherStarveNorMeetAMessage(t *testing.T) {
 	onEach(t, func(w *realWorld) {
 		name := w.spawn("--yolo").Instance

@@ -10,7 +10,6 @@ import (
 
 	"oats.example/oats/internal/files"
 	"oats.example/oats/internal/layout"
-	"oats.example/oats/internal/scripted"
 	"oats.example/oats/internal/shell"
 	"oats.example/oats/pkg/events"
 )
@@ -61,12 +60,6 @@ func (w *realWorld) keepBusy(name, home string) (finish func()) {
 		w.write(filepath.Join(home, "gate"), "")
 		w.until("the command ends uninterrupted", func() bool { return files.Exists(filepath.Join(home, "ended")) })
 	}
-}
-
-func (w *realWorld) hears(text string) {
-	w.until("the model has heard "+text, func() bool {
-		return strings.Contains(w.lastAsked().Text(scripted.User)+w.lastAsked().Text(scripted.Tool), text)
-	})
 }
 
 // hearsNext checks that a message arrives, and without the refused one.

@@ -83,6 +83,15 @@ func (w *realWorld) lastAsked() scripted.Request {
 	return all[len(all)-1]
 }
 
+// hears waits until the model's last request has a text, outside its own words.
+func (w *realWorld) hears(text string) {
+	w.t.Helper()
+	w.until("the model has heard "+text, func() bool {
+		r := w.lastAsked()
+		return strings.Contains(r.Text(scripted.User)+r.Text(scripted.Tool), text)
+	})
+}
+
 // told checks how often the model's last request has a text, outside its own words.
 func (w *realWorld) told(text string, times int) {
 	w.t.Helper()

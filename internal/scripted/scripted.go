@@ -65,7 +65,7 @@ func (r Request) Unanswered() (text string) {
 type Reply struct {
 	// Say ends the turn with this text, and Run calls the harness's shell tool.
 	Say, Run string
-	// Tool has pi or omp call that tool with Arguments, which are JSON. Think is reasoning for them to show.
+	// Tool has any but Codex call that tool with Arguments, which are JSON. Think is reasoning for pi and omp to show.
 	Tool, Arguments, Think string
 	// Escalate has Codex ask for permission to Run.
 	Escalate bool

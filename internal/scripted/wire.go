@@ -109,8 +109,11 @@ func completions(w io.Writer, id, model string, reply Reply) {
 func messages(w io.Writer, id, model string, reply Reply) {
 	block, delta, stop := object{"type": "text", "text": ""}, object{"type": "text_delta", "text": reply.Say}, "end_turn"
 	if reply.Run != "" {
-		block, stop = object{"type": "tool_use", "id": "toolu_" + id, "name": "Bash", "input": object{}}, "tool_use"
-		delta = object{"type": "input_json_delta", "partial_json": encode(object{"command": reply.Run})}
+		reply.Tool, reply.Arguments = "Bash", encode(object{"command": reply.Run})
+	}
+	if reply.Tool != "" {
+		block, stop = object{"type": "tool_use", "id": "toolu_" + id, "name": reply.Tool, "input": object{}}, "tool_use"
+		delta = object{"type": "input_json_delta", "partial_json": reply.Arguments}
 	}
 	usage := object{"input_tokens": 10, "output_tokens": 1}
 	event(w, "message_start", object{"message": object{"id": "msg_" + id, "type": "message", "role": Assistant, "model": model, "content": []object{}, "usage": usage}})

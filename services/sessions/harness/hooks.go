@@ -63,7 +63,10 @@ func FromHook(raw []byte) Signal {
 		}
 		return s
 	case "UserPromptSubmit":
-		return Signal{State: events.StateWorking, Closes: allDialogs, Prompt: &in.Prompt, Conversation: &Conversation{ID: in.Session, Transcript: in.Transcript}}
+		return Signal{
+			State: events.StateWorking, Closes: allDialogs, Conversation: &Conversation{ID: in.Session, Transcript: in.Transcript},
+			Prompt: &in.Prompt, Notification: strings.HasPrefix(in.Prompt, "<task-notification>"),
+		}
 	case "PreToolUse", "PreCompact":
 		return Signal{State: events.StateWorking, Tool: in.Tool != "", Sent: in.Trigger == "manual"}
 	case "Stop", "Interrupt":

@@ -24,6 +24,8 @@ type Signal struct {
 	Closes string `json:"closes"`
 	// Tentative marks an idle state that does not hold if a prompt came in the middle of the turn.
 	Tentative bool `json:"-"`
+	// Notification says that the prompt is the harness's own report of a background task.
+	Notification bool `json:"-"`
 	// Tool says that a tool is about to run, which may bring up a dialog.
 	Tool bool `json:"-"`
 	// Sent says that the editor held a command, and is empty now.

@@ -189,11 +189,7 @@ func (h *holder) hearAgent(s harness.Signal) {
 func (h *holder) hearSignal(s harness.Signal, also func(*Report)) {
 	a, before := &h.agent, h.agent.history
 	s.Reason = h.safe(s.Reason, maxReason)
-	if s.Prompt != nil {
-		a.notePrompt(a.draft.Open() && !strings.Contains(*s.Prompt, tagStart))
-	} else if s.State != "" {
-		a.recall.noteProgress()
-	}
+	was, _ := a.tracker.Terminal()
 	a.tracker.Hear(s, time.Now())
 	a.history.Unheard = false
 	if c := s.Conversation; c != nil && *c != a.history.Conversation {
@@ -210,7 +206,9 @@ func (h *holder) hearSignal(s harness.Signal, also func(*Report)) {
 	}
 	h.change(func(r *Report) {
 		if also(r); s.Prompt != nil {
-			h.noteTaken(r, *s.Prompt)
+			a.notePrompt(s, h.noteTaken(r, *s.Prompt), was)
+		} else if s.State != "" {
+			a.recall.noteProgress()
 		}
 		if s.Summary != nil {
 			r.Compactions++
@@ -279,7 +277,7 @@ func (h *holder) noteKeys(keys []byte) {
 	a.recall.due = false
 	pressed := a.draft.Type(keys, !a.tracker.Heard() || state == events.StateNeedsInput || state == events.StateStarting)
 	if pressed.Enter {
-		a.tracker.Entered = time.Now()
+		a.noteEnter()
 	}
 	if pressed.CtrlC {
 		a.recall.noteCtrlC(state)

@@ -36,9 +36,7 @@ const Busy = "the agent is in the middle of a turn; it gets this when that ends,
 const stillness = 300 * time.Millisecond
 
 // tag begins each message. It keeps a leading ! or / from being a command, and identifies the prompt.
-func tag(id string) string { return tagStart + events.Key(id)[:8] + "]" }
-
-const tagStart = "[oats "
+func tag(id string) string { return "[oats " + events.Key(id)[:8] + "]" }
 
 // hold says why no message can be handed over now, or "". The caller holds h.mu.
 func (h *holder) hold(shown events.SessionState) string {
@@ -97,17 +95,15 @@ func (h *holder) order(o Order) func() *events.Error {
 	}
 }
 
-// noteTaken lists the messages in a prompt as taken. Any other prompt was the draft.
-func (h *holder) noteTaken(r *Report, prompt string) {
-	ours := false
+// noteTaken lists the messages in a prompt as taken, and reports whether it has any.
+func (h *holder) noteTaken(r *Report, prompt string) (found bool) {
 	for _, s := range h.pastes {
 		if !slices.Contains(r.Taken, s.id) && strings.Contains(prompt, tag(s.id)) {
-			r.Taken, ours = remember(r.Taken, s.id), true
+			r.Taken, found = remember(r.Taken, s.id), true
 		}
 	}
-	if h.agent.pasted = (time.Time{}); !ours {
-		h.agent.draft.Clear()
-	}
+	h.agent.pasted = time.Time{}
+	return found
 }
 
 // remember returns a new list with the latest few ids.
@@ -125,7 +121,7 @@ func (h *holder) mayEnter() bool {
 	defer h.mu.Unlock()
 	h.look()
 	if state, _ := h.agent.tracker.Terminal(); state != events.StateNeedsInput {
-		h.agent.tracker.Entered = time.Now()
+		h.agent.noteEnter()
 		return true
 	}
 	h.agent.draft.Doubt()

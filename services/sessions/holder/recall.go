@@ -7,6 +7,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"oats.example/oats/pkg/events"
+	"oats.example/oats/services/sessions/harness"
 )
 
 // recall follows a prompt that Claude Code may have put back into its editor, where the next
@@ -17,20 +18,34 @@ type recall struct {
 	due bool
 	// cancelled is the time of the last Ctrl-C, ours or a viewer's.
 	cancelled time.Time
-	// ours is set while text that we typed may have been refused, and steering if that was during a turn.
+	// ours is set while text that we typed may have been refused, and steering while the running turn is not its own.
 	ours, steering bool
 	// theirs is set while a viewer's prompt has been taken, and nothing says that its turn went on or the editor is empty.
 	theirs bool
+	// entered is set from an Enter until the next prompt.
+	entered bool
 }
 
-// notePrompt is called before the tracker hears of a prompt.
-func (a *agent) notePrompt(drafted bool) {
-	state, _ := a.tracker.Terminal()
+func (a *agent) noteEnter() { a.tracker.Entered, a.recall.entered = time.Now(), true }
+
+// notePrompt follows the editor through a prompt that came in a given state. One that is no
+// message was the draft, unless Claude Code prompted itself, as it does when a background task ends.
+func (a *agent) notePrompt(s harness.Signal, message bool, state events.SessionState) {
 	r := &a.recall
-	r.ours, r.theirs, r.steering = a.Recalls && !drafted, a.Recalls && drafted, state == events.StateWorking
+	if a.Recalls && !message && (s.Notification || !r.entered) {
+		if r.steering = true; r.theirs && state == events.StateIdle {
+			a.draft.Doubt()
+		}
+		return
+	}
+	drafted := !message && a.draft.Open()
+	r.ours, r.theirs, r.steering, r.entered = a.Recalls && !drafted, a.Recalls && drafted, state == events.StateWorking, false
+	if drafted {
+		a.draft.Clear()
+	}
 }
 
-// noteProgress takes any later word of the state. In a turn that was already running, it says nothing of the prompt.
+// noteProgress takes any later word of the state. That of another turn says nothing of our text.
 func (r *recall) noteProgress() { r.ours, r.theirs = r.ours && r.steering, false }
 
 // noteCtrlC takes a viewer's key, which empties the editor at rest, and in a turn acts as Escape does.
