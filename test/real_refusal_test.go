@@ -89,6 +89,31 @@ func TestRealRefusalThatOvertakesOurHookEndsIdle(t *testing.T) {
 	})
 }
 
+func TestRealRefusedMessageLeavesTheEditorToAViewer(t *testing.T) {
+	onCensored(t, func(w *realWorld, name, _ string) {
+		w.tell(name, "FORBID")
+		w.awaitRefusal(name)
+		w.await(name, "idle")
+		w.sendDraft(name, w.keyboard(name), "The next.")
+		w.hearsNext(name)
+	})
+}
+
+func TestRealDraftOutlastsCtrlCInASteeredTurn(t *testing.T) {
+	onCensored(t, func(w *realWorld, name, home string) {
+		w.keepBusy(name, home)
+		w.tell(name, "A steer.", "--now")
+		keys := w.keyboard(name)
+		keys("precious words")
+		w.untilSays("precious words", "logs", name)
+		keys("\x03")
+		w.await(name, "idle")
+		w.oats("send", name, "The next.")
+		w.held(name, "draft")
+		w.contains(w.oats("logs", name), "precious words")
+	})
+}
+
 func TestRealRefusedDraftIsKeptAndHoldsMessages(t *testing.T) {
 	onCensored(t, func(w *realWorld, name, home string) {
 		release, keys := w.holdBackHooks(home), w.keyboard(name)
@@ -117,6 +142,7 @@ func TestRealRefusedSteeringMessageDoesNotJoinTheNext(t *testing.T) {
 			editor := regexp.MustCompile(`─\n❯.` + c.shown + `\s*─`)
 			w.until("it is back in the editor", func() bool { return editor.MatchString(w.oats("logs", name)) })
 		}
+		w.keyboard(name)("\x01") // The cursor is no longer at its end.
 		w.tell(name, "The next.", "--now")
 		finish()
 		w.hearsNext(name)

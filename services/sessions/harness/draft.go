@@ -40,7 +40,11 @@ func (d *Draft) Answered() {
 }
 
 // Pressed tells of the keys that do more than edit.
-type Pressed struct{ Enter, CtrlC bool }
+type Pressed struct {
+	// Send is Enter, or a control key that a user may have bound in its place.
+	Send  bool
+	CtrlC bool
+}
 
 // Type takes keys. If sends is set, Enter empties the editor; otherwise only
 // the harness can say so, since Enter may also add a line or open a menu.
@@ -52,7 +56,8 @@ func (d *Draft) Type(input []byte, sends bool) (pressed Pressed) {
 		key := plainKey(match)
 		first, _ := utf8.DecodeRuneInString(key)
 		if !d.pasting {
-			pressed = Pressed{Enter: pressed.Enter || key == "\r", CtrlC: pressed.CtrlC || key == "\x03"}
+			pressed.CtrlC = pressed.CtrlC || key == "\x03"
+			pressed.Send = pressed.Send || key == "\x1b\r" || first < ' ' && !strings.ContainsRune("\x03\b\x1b", first)
 		}
 		switch {
 		case key == "\x1b[200~" || key == "\x1b[201~":
@@ -74,10 +79,12 @@ func (d *Draft) Type(input []byte, sends bool) (pressed Pressed) {
 
 // plainKey turns a key in an extended encoding into what a plain terminal sends.
 func plainKey(match []string) string {
-	const control = 4
+	const control, keypadEnter = 4, 57414
 	code, err := strconv.Atoi(match[1] + match[4])
 	modifiers, _ := strconv.Atoi(match[2] + match[3])
-	if err != nil || unicode.Is(unicode.Co, rune(code)) {
+	if code == keypadEnter {
+		return "\r"
+	} else if err != nil || unicode.Is(unicode.Co, rune(code)) {
 		return match[0]
 	} else if max(modifiers-1, 0)&control != 0 {
 		code &= 0x1f

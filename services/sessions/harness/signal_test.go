@@ -127,14 +127,26 @@ func TestADraftIsOpenExactlyWhileAnEditorHasText(t *testing.T) {
 			length = max(0, length+keys[key])
 		}
 		cancelled := slices.Contains(typed, "\x03") || slices.Contains(typed, "\x1b[99;5u")
-		if pressed := draft.Type([]byte(strings.Join(typed, "")), false); draft.Open() != (length > 0) || pressed != (Pressed{CtrlC: cancelled}) {
+		if pressed := draft.Type([]byte(strings.Join(typed, "")), false); draft.Open() != (length > 0) || pressed.CtrlC != cancelled {
 			t.Fatalf("with %d characters, open is %v after %+v", length, draft.Open(), pressed)
 		}
 		// Nothing in a paste is a key.
-		if pressed := draft.Type([]byte("\x1b[200~"+strings.Join(typed, "")+"\r\x1b[201~\x7f\x15"), false); !draft.Open() || pressed != (Pressed{}) {
+		pressed := draft.Type([]byte("\x1b[200~"+strings.Join(typed, "")+"\r\x1b[201~"), false)
+		if draft.Type([]byte("\x7f\x15"), false); !draft.Open() || pressed != (Pressed{}) {
 			t.Fatalf("after a paste, open is %v and the keys were %+v", draft.Open(), pressed)
 		}
 	})
+}
+
+func TestAKeyThatMaySendIsToldFromOneThatEdits(t *testing.T) {
+	for key, sends := range map[string]bool{
+		"\r": true, "\x1b[13u": true, "\x1b[57414u": true, "\x1b\r": true, "\x13": true, "\x1b[115;5u": true,
+		"a": false, "\x7f": false, "\b": false, "\x03": false, "\x1b": false, "\x1b[D": false, "\x1b[I": false,
+	} {
+		if pressed := new(Draft).Type([]byte(key), false); pressed.Send != sends {
+			t.Errorf("%q gives %+v", key, pressed)
+		}
+	}
 }
 
 func TestATranscriptMayBeCutShortButNotOverwritten(t *testing.T) {

@@ -268,24 +268,3 @@ func (h *holder) declare(d Declaration) *events.Error {
 	h.change(h.describeAgent)
 	return nil
 }
-
-// noteKeys follows what a viewer types. The caller holds h.mu.
-func (h *holder) noteKeys(keys []byte) {
-	a := &h.agent
-	state, _ := a.tracker.Terminal()
-	open := a.draft.Open()
-	a.recall.due = false
-	pressed := a.draft.Type(keys, !a.tracker.Heard() || state == events.StateNeedsInput || state == events.StateStarting)
-	if pressed.Enter {
-		a.noteEnter()
-	}
-	if pressed.CtrlC {
-		a.recall.noteCtrlC(state)
-	}
-	if a.Recalls && state == events.StateWorking && harness.IsEscape(keys) {
-		a.draft.Doubt()
-	}
-	if open != a.draft.Open() || pressed.CtrlC {
-		h.change(h.describeAgent)
-	}
-}

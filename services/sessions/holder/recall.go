@@ -20,9 +20,11 @@ type recall struct {
 	cancelled time.Time
 	// ours is set while text that we typed may have been refused, and steering while the running turn is not its own.
 	ours, steering bool
+	// swept is set once that text has been deleted for a viewer's sake. The next message makes sure.
+	swept bool
 	// theirs is set while a viewer's prompt has been taken, and nothing says that its turn went on or the editor is empty.
 	theirs bool
-	// entered is set from an Enter until the next prompt.
+	// entered is set from a key that may send the editor's text until the next prompt.
 	entered bool
 }
 
@@ -39,7 +41,7 @@ func (a *agent) notePrompt(s harness.Signal, message bool, state events.SessionS
 		return
 	}
 	drafted := !message && a.draft.Open()
-	r.ours, r.theirs, r.steering, r.entered = a.Recalls && !drafted, a.Recalls && drafted, state == events.StateWorking, false
+	*r = recall{due: r.due, cancelled: r.cancelled, ours: a.Recalls && !drafted, theirs: a.Recalls && drafted, steering: state == events.StateWorking}
 	if drafted {
 		a.draft.Clear()
 	}
@@ -48,28 +50,53 @@ func (a *agent) notePrompt(s harness.Signal, message bool, state events.SessionS
 // noteProgress takes any later word of the state. That of another turn says nothing of our text.
 func (r *recall) noteProgress() { r.ours, r.theirs = r.ours && r.steering, false }
 
-// noteCtrlC takes a viewer's key, which empties the editor at rest, and in a turn acts as Escape does.
-func (r *recall) noteCtrlC(state events.SessionState) {
-	r.cancelled, r.theirs = time.Now(), r.theirs && state == events.StateWorking
+// noteKeys follows what a viewer types. The caller holds h.mu.
+func (h *holder) noteKeys(keys []byte) {
+	a, r := &h.agent, &h.agent.recall
+	state, _ := a.tracker.Terminal()
+	open, busy := a.draft.Open(), a.Recalls && state == events.StateWorking
+	pressed := a.draft.Type(keys, !a.tracker.Heard() || state == events.StateNeedsInput || state == events.StateStarting)
+	if pressed.Send {
+		a.noteEnter()
+	}
+	// In a turn, Ctrl-C acts as Escape does, and leaves the editor's text where it is.
+	if pressed.CtrlC {
+		r.cancelled, r.theirs = time.Now(), r.theirs && busy
+	}
+	if busy && (harness.IsEscape(keys) || pressed.CtrlC && open) {
+		a.draft.Doubt()
+	}
+	// Once a viewer has written there, what is in the editor is never ours to delete.
+	r.due, r.ours = false, r.ours && !a.draft.Open()
+	if open != a.draft.Open() || pressed.CtrlC {
+		h.change(h.describeAgent)
+	}
 }
 
 // wipe returns the keys that delete our refused text, and do nothing in an empty editor.
 func (a *agent) wipe() string {
-	// Each Ctrl-U deletes a row, and a long text is folded into one. In plain encoding, many would be read as a paste.
-	const ctrlU, rows = "\x1b[117;5u", 64
+	// Ctrl-U and Ctrl-K delete a row, and a long text is folded into one. In plain encoding, many would be read as a paste.
+	const deleteRow, rows = "\x1b[117;5u\x1b[107;5u", 64
 	if !a.recall.ours || a.draft.Open() {
 		return ""
 	}
-	return strings.Repeat(ctrlU, rows)
+	return strings.Repeat(deleteRow, rows)
 }
 
-// clearRecalled empties an editor into which our own interrupt may have put the last prompt. The caller holds h.mu.
+// clearRecalled takes what our own message or interrupt has left in the editor out of it. The caller holds h.mu.
 func (h *holder) clearRecalled() {
-	a := &h.agent
+	a, r := &h.agent, &h.agent.recall
+	if state, _ := a.tracker.Terminal(); state != events.StateIdle {
+		return
+	}
+	if !r.steering && !r.swept {
+		keys := a.wipe()
+		r.swept = keys != "" && h.terminal.send([]byte(keys))
+	}
 	// Two Ctrl-Cs in quick succession end Claude Code, whatever was typed between.
-	if state, _ := a.tracker.Terminal(); a.recall.due && state == events.StateIdle && time.Since(a.recall.cancelled) > vigil-time.Second {
+	if r.due && time.Since(r.cancelled) > vigil-time.Second {
 		// The letter keeps Ctrl-C from ever meeting an empty editor, where it would lead to an exit.
-		a.recall = recall{cancelled: time.Now()}
+		*r = recall{cancelled: time.Now()}
 		h.terminal.send([]byte(ansi.BracketedPasteStart + "x" + ansi.BracketedPasteEnd))
 		h.terminal.send([]byte("\x03"))
 		a.draft.Clear()
