@@ -1,7 +1,9 @@
 package harness
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -11,10 +13,15 @@ import (
 // Draft tells from a viewer's keys whether there may be text in the harness's
 // editor, which a paste would join. When in doubt, there is.
 type Draft struct {
+	// Row, if set, is how many characters fit in a row of an editor in which Ctrl-U deletes only one.
+	Row int
+
 	// typed counts characters. It is huge when the keys cannot be counted.
 	typed   int
 	pasting bool
-	keys    *regexp.Regexp
+	// moved is set once the cursor may have left the end of the text. Ctrl-U leaves what comes after it.
+	moved bool
+	keys  *regexp.Regexp
 }
 
 const uncounted = 1 << 30
@@ -27,7 +34,7 @@ const keyPattern = `(?s)\x1b\[(\d+)[\d:]*(?:;(\d*)(?::[12])?(?:;[\d:]*)?)?u|\x1b
 func (d *Draft) Open() bool { return d.typed > 0 }
 
 // Clear says that the editor is empty.
-func (d *Draft) Clear() { d.typed = 0 }
+func (d *Draft) Clear() { d.typed, d.moved = 0, false }
 
 // Doubt says that the harness itself may have put text there.
 func (d *Draft) Doubt() { d.typed = uncounted }
@@ -64,17 +71,25 @@ func (d *Draft) Type(input []byte, sends bool) (pressed Pressed) {
 			d.pasting = key == "\x1b[200~"
 			d.Doubt()
 		case d.pasting:
-		case key == "\x03", key == "\x15" && d.typed < uncounted/2, sends && (key == "\r" || key == "\n"):
+		case key == "\x03", key == "\x15" && !d.moved && d.typed < cmp.Or(d.Row, uncounted/2), sends && (key == "\r" || key == "\n"):
 			d.Clear()
 		case key == "\x7f" || key == "\b":
 			d.typed = max(0, d.typed-1)
 		case key == "\x1b[A" || key == "\x1bOA" || strings.Contains("\x07\x10\x12\x16\x19\n", key), key == "\r" && d.Open():
 			d.Doubt() // History, the clipboard, another editor, or a line that Ctrl-U would not reach.
+		case movesBack(key):
+			d.moved = d.Open()
 		case !unicode.IsControl(first):
 			d.typed++
 		}
 	}
 	return pressed
+}
+
+// movesBack knows Ctrl-A, Ctrl-B, Alt-B, and Left and Home with any modifiers.
+func movesBack(key string) bool {
+	sequence := strings.HasPrefix(key, "\x1b[") || strings.HasPrefix(key, "\x1bO")
+	return sequence && strings.ContainsAny(key[len(key)-1:], "DH") || slices.Contains([]string{"\x01", "\x02", "\x1bb", "\x1b[1~"}, key)
 }
 
 // plainKey turns a key in an extended encoding into what a plain terminal sends.

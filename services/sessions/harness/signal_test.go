@@ -138,6 +138,18 @@ func TestADraftIsOpenExactlyWhileAnEditorHasText(t *testing.T) {
 	})
 }
 
+func TestCtrlULeavesOtherRowsAndWhatIsAfterTheCursor(t *testing.T) {
+	for typed, open := range map[string]bool{
+		"short": false, "longer than a row": true, "ab\x1b[D": true, "ab\x1b[1;5D": true, "ab\x1bOH": true, "ab\x01": true,
+		"\x1b[Dab": false, "ab\x01\x03cd": false,
+	} {
+		draft := Draft{Row: 10}
+		if draft.Type([]byte(typed+"\x15"), false); draft.Open() != open {
+			t.Errorf("after %q and Ctrl-U, open is %v", typed, draft.Open())
+		}
+	}
+}
+
 func TestAKeyThatMaySendIsToldFromOneThatEdits(t *testing.T) {
 	for key, sends := range map[string]bool{
 		"\r": true, "\x1b[13u": true, "\x1b[57414u": true, "\x1b\r": true, "\x13": true, "\x1b[115;5u": true,

@@ -55,6 +55,10 @@ func (h *holder) noteKeys(keys []byte) {
 	a, r := &h.agent, &h.agent.recall
 	state, _ := a.tracker.Terminal()
 	open, busy := a.draft.Open(), a.Recalls && state == events.StateWorking
+	if a.Recalls {
+		const margins = 4
+		a.draft.Row = max(1, h.display().Size().Columns-margins)
+	}
 	pressed := a.draft.Type(keys, !a.tracker.Heard() || state == events.StateNeedsInput || state == events.StateStarting)
 	if pressed.Send {
 		a.noteEnter()
