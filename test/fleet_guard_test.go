@@ -192,21 +192,23 @@ func TestNoHostSpeaksOrListensAsAnother(t *testing.T) {
 	f.check(err)
 	heard := f.tap()
 	conn, _, linked := f.bareLeaf(i, func(*server.RemoteLeafOpts) {})
+	f.until("the leaf is linked", linked) // After the subscriptions, it would seem so at once.
 	overheard := make(chan *nats.Msg, 1000)
 	for _, subject := range []string{">", "fleet.>", hub.Subject("*", "b", ">"), hub.Subject("a", "b", "call.query.lifecycle.overview"), hub.Notice("b", ">")} {
 		_, err := conn.ChanSubscribe(subject, overheard)
 		f.check(err)
 	}
-	f.until("the leaf is linked", linked)
 	a.sees(b, true)
-	for _, subject := range []string{
+	subjects := []string{
 		hub.Subject("a", "b", "call.query.lifecycle.overview"), hub.Subject("a", "b", hub.TopicQueue), hub.Subject("a", hub.Everyone, hub.TopicEvents), hub.Notice(hub.Everyone, "seen.a"),
 		hub.API + "STREAM.MSG.GET." + hub.QueuePrefix + "b", hub.API + "STREAM.DELETE." + hub.EventStream, hub.API + "CONSUMER.CREATE." + hub.EventStream, hub.Subject("c", "b", "last"),
-	} {
-		f.check(conn.PublishMsg(&nats.Msg{Subject: subject, Data: []byte("from c"), Header: nats.Header{hub.Mark: {"1"}}}))
 	}
 	var passed []string
+	// A leaf drops a message for which it has yet to learn of a listener.
 	f.until("its own message has passed", func() bool {
+		for _, subject := range subjects {
+			f.check(conn.PublishMsg(&nats.Msg{Subject: subject, Data: []byte("from c"), Header: nats.Header{hub.Mark: {"1"}}}))
+		}
 		passed = nil
 		for _, m := range heard() {
 			if string(m.Data) == "from c" {
@@ -215,7 +217,7 @@ func TestNoHostSpeaksOrListensAsAnother(t *testing.T) {
 		}
 		return slices.Contains(passed, "fleet.c.b.last")
 	})
-	if len(passed) != 1 {
+	if len(slices.Compact(passed)) != 1 {
 		t.Errorf("the hub passed %v", passed)
 	}
 	a.oats("status", "--host", "b")
