@@ -100,9 +100,12 @@ func TestRealRefusedMessageLeavesTheEditorToAViewer(t *testing.T) {
 }
 
 func TestRealDraftOutlastsCtrlCInASteeredTurn(t *testing.T) {
-	onCensored(t, func(w *realWorld, name, home string) {
-		w.keepBusy(name, home)
-		w.tell(name, "A steer.", "--now")
+	onEach(t, func(w *realWorld) {
+		name := w.spawn("--yolo").Instance
+		// A command would not do: Claude Code moves one to the background when a prompt has waited for it.
+		w.tell(name, "MODEL hang")
+		w.hears("MODEL hang")
+		w.tell(name, "MODEL say Steered.", "--now")
 		keys := w.keyboard(name)
 		keys("precious words")
 		w.untilSays("precious words", "logs", name)
@@ -111,7 +114,7 @@ func TestRealDraftOutlastsCtrlCInASteeredTurn(t *testing.T) {
 		w.oats("send", name, "The next.")
 		w.held(name, "draft")
 		w.contains(w.oats("logs", name), "precious words")
-	})
+	}, events.RuntimeClaude)
 }
 
 func TestRealRefusedDraftIsKeptAndHoldsMessages(t *testing.T) {
