@@ -41,14 +41,10 @@ func (w *realWorld) holdBackHooks(home string) (release func()) {
 	return release
 }
 
-func (w *realWorld) awaitRefusal(name string) {
-	w.until("the prompt is refused", func() bool { return strings.Contains(w.oats("logs", name), "blocked by hook") })
-}
-
 // sendDraft has a viewer send a prompt.
 func (w *realWorld) sendDraft(name string, keys func(string), text string) {
 	keys("\x1b[200~" + text + "\x1b[201~")
-	w.until("the draft shows", func() bool { return strings.Contains(w.oats("logs", name), text) })
+	w.untilSays(text, "logs", name)
 	keys("\r")
 }
 
@@ -82,7 +78,7 @@ func TestRealRefusalThatOvertakesOurHookEndsIdle(t *testing.T) {
 	onCensored(t, func(w *realWorld, name, home string) {
 		release := w.holdBackHooks(home)
 		w.oats("send", name, "FORBID")
-		w.awaitRefusal(name)
+		w.untilSays("blocked by hook", "logs", name)
 		release()
 		w.tell(name, "The next.")
 		w.hearsNext(name)
@@ -92,7 +88,7 @@ func TestRealRefusalThatOvertakesOurHookEndsIdle(t *testing.T) {
 func TestRealRefusedMessageLeavesTheEditorToAViewer(t *testing.T) {
 	onCensored(t, func(w *realWorld, name, _ string) {
 		w.tell(name, "FORBID")
-		w.awaitRefusal(name)
+		w.untilSays("blocked by hook", "logs", name)
 		w.await(name, "idle")
 		w.sendDraft(name, w.keyboard(name), "The next.")
 		w.hearsNext(name)
@@ -121,7 +117,7 @@ func TestRealRefusedDraftIsKeptAndHoldsMessages(t *testing.T) {
 	onCensored(t, func(w *realWorld, name, home string) {
 		release, keys := w.holdBackHooks(home), w.keyboard(name)
 		w.sendDraft(name, keys, "FORBID")
-		w.awaitRefusal(name)
+		w.untilSays("blocked by hook", "logs", name)
 		before := len(w.history("--type", "session.state"))
 		release()
 		w.until("it has been working, and is idle again", func() bool { return len(w.history("--type", "session.state")) >= before+2 })

@@ -83,20 +83,23 @@ func (w *realWorld) lastAsked() scripted.Request {
 	return all[len(all)-1]
 }
 
-// hears waits until the model's last request has a text, outside its own words.
+// lastHeard returns the model's last request, outside its own words.
+func (w *realWorld) lastHeard() string {
+	w.t.Helper()
+	r := w.lastAsked()
+	return r.Text(scripted.User) + r.Text(scripted.Tool)
+}
+
+// hears waits until that has a text.
 func (w *realWorld) hears(text string) {
 	w.t.Helper()
-	w.until("the model has heard "+text, func() bool {
-		r := w.lastAsked()
-		return strings.Contains(r.Text(scripted.User)+r.Text(scripted.Tool), text)
-	})
+	w.until("the model has heard "+text, func() bool { return strings.Contains(w.lastHeard(), text) })
 }
 
 // told checks how often the model's last request has a text, outside its own words.
 func (w *realWorld) told(text string, times int) {
 	w.t.Helper()
-	r := w.lastAsked()
-	if all := r.Text(scripted.User) + r.Text(scripted.Tool); strings.Count(all, text) != times {
+	if all := w.lastHeard(); strings.Count(all, text) != times {
 		w.t.Fatalf("the model heard %.80q %d times, not %d, in:\n%s", text, strings.Count(all, text), times, all[max(0, len(all)-3000):])
 	}
 }

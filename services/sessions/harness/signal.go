@@ -63,7 +63,7 @@ type Tracker struct {
 	Opening bool
 	// Menu is set while the terminal's modes show that keys do not go to the editor.
 	Menu bool
-	// Entered is when Enter was last pressed.
+	// Entered is when a key that may send the editor's text was last pressed.
 	Entered time.Time
 
 	state   events.SessionState
