@@ -52,10 +52,14 @@ func (a *app) showDaemon(status events.DaemonStatus) error {
 		return nil
 	}
 	messages := join(load.Streams, func(s events.StreamSize) string { return fmt.Sprint(s.Messages, " in ", s.Name) })
+	process := fmt.Sprintf("%d goroutines, %d descriptors", load.Goroutines, load.Descriptors)
+	if load.HeapBytes > 0 { // The first garbage collection measures it.
+		process = fmt.Sprintf("%.1f MB of heap, %s", float64(load.HeapBytes)/1e6, process)
+	}
 	a.out.facts(
 		"Unfinished", join(events.Services(), func(name string) string { return fmt.Sprint(name, " ", load.Queues[name]) }),
 		"Store", fmt.Sprintf("%.1f MB: %s", float64(load.StoreBytes)/1e6, messages),
-		"Process", fmt.Sprintf("%.1f MB of heap, %d goroutines, %d descriptors", float64(load.HeapBytes)/1e6, load.Goroutines, load.Descriptors),
+		"Process", process,
 	)
 	rows := [][]styled{heading("RECENT COMMANDS", "COUNT", "FAILED", "MEDIAN", "95%", "SLOWEST")}
 	millis := func(ms float64) styled { return plain(fmt.Sprintf("%.1f ms", ms)) }

@@ -21,7 +21,7 @@ type Load struct {
 	Commands   []Latency    `json:"commands"`
 	Streams    []StreamSize `json:"streams"`
 	StoreBytes uint64       `json:"storeBytes"`
-	// HeapBytes is what was in use at the last garbage collection.
+	// HeapBytes is what was in use at the last garbage collection, and 0 before the first.
 	HeapBytes   uint64 `json:"heapBytes"`
 	Goroutines  int    `json:"goroutines"`
 	Descriptors int    `json:"descriptors"`
